@@ -1,0 +1,1 @@
+"""From a declaration to examples, with the gold kept apart from them."""

@@ -1,0 +1,168 @@
+"""benchmarks.toml: the built-in one, and the user's in the working folder."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from clarity_bench.errors import BenchError, explain, unknown
+from clarity_bench.files import BUNDLED
+
+FILE = "benchmarks.toml"
+SECTIONS = ("benchmarks",)
+HELD_OUT = ("validation", "cv")
+"""The splits that a run cuts from train."""
+
+
+def squash(text: str) -> str:
+    """A label or column name, less its case, its spaces and the marks between its words."""
+    return re.sub(r"""[\s_/'"*]|(?<=\w)[-\u2010-\u2015]|\.\s*$""", "", text.casefold())
+
+
+class Declared(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+class Task(Declared):
+    name: str
+    labels: tuple[str, ...] = Field(min_length=2)
+    aliases: dict[str, str] = {}
+    derived_from: str | None = None
+    """A finer task, whose labels `taxonomy` lists under this task's."""
+    taxonomy: dict[str, tuple[str, ...]] = {}
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if len(set(map(squash, self.labels))) < len(self.labels):
+            raise ValueError("two labels differ only in case or spacing")
+        if strays := {*self.aliases.values(), *self.taxonomy} - set(self.labels):
+            raise ValueError(f"{min(strays)!r} is not one of the labels")
+        return self
+
+    @cached_property
+    def _spellings(self) -> dict[str, int]:
+        names = self.aliases | {label: label for label in self.labels}
+        return {squash(name): self.labels.index(label) for name, label in names.items()}
+
+    def index(self, text: str) -> int | None:
+        """The position of a label in any known spelling."""
+        return self._spellings.get(squash(text))
+
+    def parents(self, finer: "Task") -> list[int]:
+        """For each label of the finer task, the position of the label that it falls under."""
+        above = {child: label for label, children in self.taxonomy.items() for child in children}
+        return [self.labels.index(above[label]) for label in finer.labels]
+
+
+class Columns(Declared):
+    id: str | None = None
+    question: str = "question"
+    full_question: str | None = None
+    answer: str = "answer"
+
+
+class Source(Declared):
+    file: str
+    on_hub: bool = True
+    gold: dict[str, tuple[str, ...]] = {}
+    """For each task, a column for each annotator."""
+    gold_files: dict[str, str] = {}
+    """For each task, a file that may be absent, with a line of labels for each row."""
+
+
+class Benchmark(Declared):
+    name: str
+    description: str = ""
+    hub: str | None = None
+    revision: str | None = None
+    folder: Path
+    columns: Columns = Columns()
+    tasks: dict[str, Task] = Field(min_length=1)
+    splits: dict[str, Source]
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if "train" not in self.splits or set(self.splits["train"].gold) != set(self.tasks):
+            raise ValueError("it needs a split 'train' with gold columns for each task")
+        for name, source in self.splits.items():
+            if name in HELD_OUT:
+                raise ValueError(f"the split {name!r} is cut from train, so rename yours")
+            if strays := {*source.gold, *source.gold_files} - set(self.tasks):
+                raise ValueError(f"the split {name!r} has gold for no task called {min(strays)!r}")
+        for task in self.tasks.values():
+            if task.derived_from is not None:
+                finer = self.tasks.get(task.derived_from)
+                listed = sorted(child for children in task.taxonomy.values() for child in children)
+                if finer is None or listed != sorted(finer.labels):
+                    raise ValueError(
+                        f"the taxonomy of {task.name!r} must list each label of a task "
+                        f"{task.derived_from!r} once"
+                    )
+        return self
+
+    def task(self, name: str) -> Task:
+        if name not in self.tasks:
+            raise unknown("task", name, self.tasks)
+        return self.tasks[name]
+
+    def check_split(self, name: str) -> None:
+        """Refuse a name that isn't a split to score on."""
+        if name == "train":
+            raise BenchError(
+                "Systems learn from train, so it isn't scored. Use --split validation or cv."
+            )
+        known = [split for split in (*self.splits, *HELD_OUT) if split != "train"]
+        if name not in known:
+            raise unknown("split", name, known)
+
+
+def declarations(section: str) -> Iterator[tuple[Path, str, dict[str, Any]]]:
+    """Each table of a section, with its file and its name."""
+    seen = set()
+    built_in, own = BUNDLED / FILE, Path(FILE).resolve()
+    for path in (built_in, own) if own.is_file() else (built_in,):
+        try:
+            document = tomllib.loads(path.read_text("utf-8-sig"))
+        except (OSError, ValueError) as error:
+            raise BenchError(f"{path} isn't valid TOML: {error}. Mend that place.") from error
+        for key, tables in document.items():
+            if key not in SECTIONS:
+                raise BenchError(f"{path}: {unknown('section', key, SECTIONS)}")
+            if not isinstance(tables, dict) or not all(type(t) is dict for t in tables.values()):
+                raise BenchError(f"{path}: write each entry of {key} as a table, [{key}.NAME].")
+        for name, table in document.get(section, {}).items():
+            if name not in dict(seen):
+                seen.add((name, repr(table)))
+                yield path, name, table
+            elif (name, repr(table)) not in seen:
+                raise BenchError(f"{path}: [{section}.{name}] is built in. Give yours a new name.")
+
+
+D = TypeVar("D", bound=Declared)
+
+
+def validate(kind: type[D], path: Path, name: str, table: dict[str, Any]) -> D:
+    try:
+        return kind.model_validate({**table, "name": name})
+    except ValidationError as error:
+        raise BenchError(f"{path}: mend {name!r}: {explain(error)}.") from error
+
+
+def benchmarks() -> dict[str, Benchmark]:
+    found: dict[str, Benchmark] = {}
+    for path, name, table in declarations("benchmarks"):
+        tasks = table.get("tasks")
+        if isinstance(tasks, str):
+            if tasks not in found:
+                raise BenchError(f"{path}: tasks of {name!r}: {unknown('benchmark', tasks, found)}")
+            tasks = found[tasks].tasks
+        elif isinstance(tasks, dict):
+            tasks = {k: {**v, "name": k} if isinstance(v, dict) else v for k, v in tasks.items()}
+        home = Path(__file__).parent if path.parent == BUNDLED else path.parent
+        folder = home / Path(str(table.get("folder", ""))).expanduser()
+        found[name] = validate(Benchmark, path, name, {**table, "tasks": tasks, "folder": folder})
+    return found

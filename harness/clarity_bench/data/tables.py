@@ -1,0 +1,132 @@
+"""Text files as rows of cells: delimited text, JSON and JSON Lines, as people save them."""
+
+import csv
+import io
+import json
+from collections.abc import Callable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from clarity_bench.errors import BenchError
+
+MAX_BYTES = 500_000_000
+HEAD = 50
+"""The rows in which the separator and the header are looked for."""
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    def cell(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
+
+class Table(NamedTuple):
+    header: list[str]
+    rows: list[Row]
+
+
+def check_size(name: str, size: int) -> None:
+    if size > MAX_BYTES:
+        raise BenchError(
+            f"{name} holds {size / 1e6:,.0f} MB, and the limit is {MAX_BYTES / 1e6:.0f} MB. "
+            "Check that it is the right file, or drop the columns that aren't needed."
+        )
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        check_size(str(path), path.stat().st_size)
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)  # a pipe has no size beforehand
+    except OSError as error:
+        raise BenchError(f"Can't read {path}: {error.strerror}. Check the path.") from error
+    check_size(str(path), len(data))
+    return data
+
+
+def decode(data: bytes, name: str) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise BenchError(f"{name}, line {line}: not UTF-8 text. Save it as UTF-8.") from error
+
+
+def is_json(text: str) -> bool:
+    return text.lstrip()[:1] in ("{", "[")
+
+
+def delimited(text: str, name: str, is_known: Callable[[str], bool]) -> list[Row]:
+    """The rows that aren't empty, under the separator that sets the most known cells apart."""
+    csv.field_size_limit(MAX_BYTES)
+
+    def rows(separator: str, strict: bool) -> Iterator[Row]:
+        reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, strict=strict)
+        line = 1
+        try:
+            for cells in reader:
+                if any(map(str.strip, cells)):
+                    yield Row(line, cells)
+                line = reader.line_num + 1
+        except csv.Error as error:
+            raise BenchError(f"{name}, line {line}: {error}. Check its quotes.") from error
+
+    def known_cells(separator: str) -> int:
+        head = islice(rows(separator, strict=False), HEAD)
+        return sum(is_known(cell) for row in head for cell in row.cells)
+
+    return list(rows(max(",\t;|", key=known_cells), strict=False))
+
+
+def json_table(text: str, name: str) -> Table:
+    """Records, bare values, values by id, or columns of either."""
+    try:
+        records = list(enumerate(_records(json.loads(text)), 1))
+    except RecursionError as error:
+        raise BenchError(f"{name} nests too deeply. Give one flat record a row.") from error
+    except json.JSONDecodeError as error:
+        if error.msg != "Extra data":
+            raise BenchError(f"{name}, line {error.lineno}: not JSON: {error.msg}.") from error
+        lines = enumerate(io.StringIO(text, newline=None), 1)
+        records = [(n, _json_line(line, n, name)) for n, line in lines if line.strip()]
+    header = list(dict.fromkeys(key for _, record in records for key in record))
+    rows = [Row(line, [as_text(record.get(key)) for key in header]) for line, record in records]
+    return Table(header, rows)
+
+
+def _json_line(line: str, number: int, name: str) -> dict[str, Any]:
+    try:
+        return _record(json.loads(line))
+    except (ValueError, RecursionError) as error:
+        raise BenchError(f"{name}, line {number}: not JSON. Mend or remove it.") from error
+
+
+def _record(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {"value": value}
+
+
+def _records(document: list[Any] | dict[str, Any]) -> list[dict[str, Any]]:
+    if isinstance(document, list):
+        return list(map(_record, document))
+    if all(key.isdecimal() for key in document):
+        return [{"id": key} | _record(value) for key, value in document.items()]
+    nested = {key: value for key, value in document.items() if isinstance(value, list | dict)}
+    if not nested:
+        return [document]
+    length = max(map(len, nested.values()))
+    records: list[dict[str, Any]] = [{} for _ in range(length)]
+    for key, column in nested.items():
+        cells = _records(column)
+        if len(cells) == length:
+            for record, cell in zip(records, cells, strict=True):
+                if record.get("id", cell.get("id")) != cell.get("id", record.get("id")):
+                    raise BenchError(f"The column {key!r} lists other ids than the one before it.")
+                record |= {key if k == "value" else k: v for k, v in cell.items()}
+    return records
+
+
+def as_text(value: object) -> str:
+    return "" if value is None else str(value)

@@ -1,0 +1,37 @@
+"""Errors that a user can fix, each with its cause and its remedy."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
+
+class BenchError(Exception):
+    """A mistake in the input or the environment. The command line shows it without a traceback."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> BenchError:
+    """The error for a name that doesn't exist, with the nearest one that does."""
+    choices = list(known)
+    nearest = get_close_matches(name.lower(), choices, n=1, cutoff=0.5)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    return BenchError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(choices)}.")
+
+
+def explain(error: "ValidationError") -> str:
+    """Pydantic's findings on one line."""
+    findings = []
+    for finding in error.errors():
+        place = ".".join(map(str, finding["loc"]))
+        if isinstance(finding["input"], str | int | float) and place:
+            place += f"={finding['input']}"
+        message = finding["msg"].removeprefix("Value error, ")
+        findings.append(f"{place}: {message}" if place else message)
+    return "; ".join(findings)
+
+
+def gist(error: BaseException) -> str:
+    """The first line of another library's error."""
+    return next(iter(str(error).strip().splitlines()), type(error).__name__).rstrip(".")

@@ -1,0 +1,17 @@
+"""The hooks of a plugin: a module in the entry point group `clarity_bench`."""
+
+from collections.abc import Iterable
+
+import pluggy
+
+from clarity_bench.system import System
+
+PROJECT = "clarity_bench"
+hookspec = pluggy.HookspecMarker(PROJECT)
+hookimpl = pluggy.HookimplMarker(PROJECT)
+
+
+@hookspec
+def bench_systems() -> Iterable[System]:
+    """The systems that this plugin offers. Every command calls it, so import nothing heavy."""
+    raise NotImplementedError

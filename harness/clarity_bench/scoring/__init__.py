@@ -1,0 +1,1 @@
+"""The official scoring rule, as sums of per-item counts. NumPy only."""

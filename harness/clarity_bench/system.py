@@ -1,0 +1,65 @@
+"""What a plugin registers: a light description, whose implementation loads on first use."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+from clarity_bench.errors import BenchError, gist, unknown
+from clarity_bench.files import checksums, digest
+from clarity_bench.hardware import Device
+from clarity_bench.settings import Settings
+
+if TYPE_CHECKING:
+    from clarity_bench.model import Model
+
+
+@dataclass(frozen=True)
+class System:
+    name: str
+    summary: str
+    model: str
+    """Where its subclass of `Model` is, as `module:Class`."""
+    profiles: Mapping[str, Settings] = field(default_factory=lambda: {"default": Settings()})
+    tasks: tuple[str, ...] | None = None
+    """The tasks that it can learn, or None for those of any benchmark."""
+    gpu_profile: str = "paper"
+    """The default on a CUDA GPU."""
+    package: str = ""
+    """The distribution that offers it; the host fills this in."""
+
+    def choose_profile(self, wanted: str | None, device: Device) -> str:
+        if wanted is None:
+            preferred = (self.gpu_profile, "quick") if device.kind == "cuda" else ("quick",)
+            return next(name for name in (*preferred, *self.profiles) if name in self.profiles)
+        if wanted in self.profiles:
+            return wanted
+        if wanted in ("paper", "quick") and list(self.profiles) == ["default"]:
+            return "default"  # so that one command can run a baseline beside a neural system
+        raise unknown(f"profile of {self.name}", wanted, self.profiles)
+
+
+def load_model(path: str) -> "type[Model[Any]]":
+    try:
+        model: type[Model[Any]] = resolve_name(path)
+    except Exception as error:
+        raise BenchError(
+            f"Can't import {path}: {type(error).__name__}: {gist(error)}. "
+            "Mend or reinstall the plugin, or install what it needs."
+        ) from error
+    return model
+
+
+def code_digest(path: str) -> str:
+    """A digest of every Python file in the package that holds `module:Class`, not imported."""
+    package = path.partition(":")[0].partition(".")[0]
+    spec = find_spec(package)
+    if spec is None:
+        raise BenchError(f"Can't find {path}: there is no module {package!r}. Check its plugin.")
+    if spec.submodule_search_locations is None:
+        file = Path(str(spec.origin))
+        return digest(checksums(file.parent, [file]))
+    folders = map(Path, spec.submodule_search_locations)
+    return digest(*(checksums(folder, folder.rglob("*.py")) for folder in folders))
