@@ -1,0 +1,38 @@
+"""Losses as a sum and a normaliser, so that a split batch has the gradient of the whole."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from clarity_bench.model import Array
+
+
+@dataclass(frozen=True)
+class Loss:
+    """One term of the objective: `total / normaliser` over a batch, or 0 if nothing counts."""
+
+    total: Tensor
+    normaliser: Tensor
+    """It may depend on the targets, but not on the logits."""
+
+    def __rmul__(self, factor: float) -> "Loss":
+        return Loss(factor * self.total, self.normaliser)
+
+
+def cross_entropy(
+    logits: Tensor,
+    targets: Tensor,
+    *,
+    weights: Array | None = None,
+    gamma: float = 0.0,
+    mask: Tensor | None = None,
+) -> Loss:
+    """Cross-entropy, with class `weights`, focal with `gamma`, over the rows in `mask`."""
+    losses = torch.nn.functional.cross_entropy(logits, targets, reduction="none")
+    if gamma:
+        losses = losses * (-torch.expm1(-losses)).clamp(min=1e-12) ** gamma
+    counted = torch.ones_like(losses) if weights is None else logits.new_tensor(weights)[targets]
+    if mask is not None:
+        counted = counted * mask
+    return Loss((losses * counted).sum(), counted.sum())

@@ -1,0 +1,156 @@
+"""The encoder under a system's head, kept within the device's memory."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
+
+from clarity_bench.errors import BenchError
+from clarity_bench.hardware import Device
+from clarity_bench.progress import say
+from clarity_bench.runner.batching import Item, cut
+from clarity_bench.runner.device import autocast, is_out_of_memory
+from clarity_bench.runner.encoders import Encoder, starts
+from clarity_bench.runner.losses import Loss
+from clarity_bench.runner.tokens import Tokens
+
+T = TypeVar("T")
+Tensors = dict[str, Tensor]
+Objective = Callable[[Tensors, Tensors], Sequence[Loss]]
+
+# The system kills a process that fills the main memory, rather than raising an error. So there,
+# a pass holds at most this many token states (tokens x layers x width): about 4 GB in training.
+MAIN_MEMORY_STATES = 2**25
+GPU_TOKENS = 2**16
+CPU_PREDICTION_TOKENS = 2048
+"""Small enough for the activations to stay in the processor's cache."""
+
+
+@dataclass(frozen=True)
+class States:
+    """What a head gets: the encoder's last layer for a batch of examples."""
+
+    examples: int
+    first: Tensor
+    """[windows, width]: the state at position 0 of each window."""
+    owners: Tensor
+    """[windows]: the example that each window belongs to."""
+    tokens: Sequence[Tensor]
+    """[length, width] for each window, if the model sets `all_tokens`."""
+    features: Tensor
+    """[examples, ...]: what the model's `features` gave."""
+
+    def pool(self, vectors: Tensor, how: Literal["max", "mean"]) -> Tensor:
+        """One vector for each example, from one for each window."""
+        pooled = vectors.new_full((self.examples, vectors.shape[1]), -torch.inf)
+        owners = self.owners[:, None].expand_as(vectors)
+        reduce = "amax" if how == "max" else how
+        return pooled.scatter_reduce(0, owners, vectors, reduce, include_self=False)
+
+
+class Network(nn.Module):
+    def __init__(
+        self, encoder: Encoder, head: nn.Module, device: Device, precision: str, all_tokens: bool
+    ) -> None:
+        super().__init__()
+        self.encoder, self.head = encoder, head
+        self.device, self.precision, self.all_tokens = device, precision, all_tokens
+        states = encoder.config.num_hidden_layers * encoder.config.hidden_size
+        self.budget: int = GPU_TOKENS if device.kind == "cuda" else MAIN_MEMORY_STATES // states
+        """The most tokens in one pass. It shrinks when the memory runs out."""
+        self.to(device.id)
+
+    def forward(self, items: Sequence[Item]) -> Tensors:
+        """The head's logits."""
+        encoder = self.encoder
+        windows = [window for item in items for window in item.windows]
+        lengths = [len(window) for window in windows]
+        owners = np.repeat(np.arange(len(items)), [len(item.windows) for item in items])
+        features = [[] if item.features is None else item.features for item in items]
+        spans = cut(windows, self.budget)
+        encode = self._encode_again_later if len(spans) > 1 and self.training else self._encode
+        hidden = torch.cat([encode(windows[span]) for span in spans])
+        states = States(
+            examples=len(items),
+            first=hidden[encoder.send(starts(lengths))] if self.all_tokens else hidden,
+            owners=encoder.send(owners),
+            tokens=hidden.split(lengths) if self.all_tokens else (),
+            features=encoder.send(np.array(features, dtype=np.float32)),
+        )
+        logits: Tensors = self.head(states)
+        return logits
+
+    def _encode(self, windows: Sequence[Tokens]) -> Tensor:
+        with autocast(self.device, self.precision):
+            hidden: Tensor = self.encoder(windows, first_only=not self.all_tokens)
+        return hidden.float()
+
+    def _encode_again_later(self, windows: Sequence[Tokens]) -> Tensor:
+        """For an example over the budget: hold no activations, and redo them for the gradient."""
+        anchor = torch.empty(0, device=self.device.id)  # names the device whose dropout to replay
+        hidden: Tensor = checkpoint(lambda _: self._encode(windows), anchor, use_reentrant=False)
+        return hidden
+
+    def backpropagate(self, items: Sequence[Item], targets: Tensors, loss: Objective) -> Tensor:
+        """Set the gradient of one batch, in as many passes as the memory needs. Give its loss."""
+
+        def attempt() -> Tensor:
+            self.zero_grad()
+            spans = cut(items, self.budget)
+            whole: Sequence[Loss] = ()
+            values = []
+            for span in spans:
+                logits = self(items[span])
+                terms = loss(logits, {task: labels[span] for task, labels in targets.items()})
+                if not whole:  # the normalisers of the whole batch, which need no real logits
+                    blank = {k: v.new_zeros(len(items), *v.shape[1:]) for k, v in logits.items()}
+                    whole = terms if len(spans) == 1 else loss(blank, targets)
+                divisors = [term.normaliser.where(term.normaliser > 0, 1) for term in whole]
+                value = torch.stack([t.total / d for t, d in zip(terms, divisors, strict=True)])
+                value.sum().backward()
+                values.append(value.detach())
+            return torch.cat(values).sum()
+
+        self.train()
+        return self._within_memory(attempt, items)
+
+    @torch.no_grad()
+    def infer(self, items: Sequence[Item], advance: Callable[[int], None]) -> Tensors:
+        """The logits of any number of examples. `advance` is told the tokens done."""
+        self.eval()
+        parts = []
+        for span in cut(items, CPU_PREDICTION_TOKENS if self.device.kind == "cpu" else self.budget):
+            parts.append(self._within_memory(partial(self, items[span]), items[span]))
+            advance(sum(map(len, items[span])))
+        return {name: torch.cat([part[name] for part in parts]).cpu() for name in parts[0]}
+
+    def _within_memory(self, attempt: Callable[[], T], items: Sequence[Item]) -> T:
+        while True:
+            try:
+                return attempt()
+            except RuntimeError as error:
+                if not is_out_of_memory(error):
+                    raise
+            # Out here the error has let go of the failed pass's tensors.
+            window = max(len(window) for item in items for window in item.windows)
+            tried = min(self.budget, sum(map(len, items)))
+            if tried > window:
+                self.budget = max(window, tried // 2)
+                say(f"Out of memory: going on with {self.budget} tokens in a pass.")
+            elif self.training and not self.encoder.checkpointing:
+                self.encoder.checkpoint_layers()
+                say("Out of memory: going on with gradient checkpointing.")
+            else:
+                raise out_of_memory(self.device)
+
+
+def out_of_memory(device: Device) -> BenchError:
+    return BenchError(
+        f"Out of memory on {device.name}, even for one window at a time. "
+        "Free some, or choose a smaller encoder or shorter windows (--profile quick)."
+    )
