@@ -1,0 +1,3 @@
+from clarity_bench.cli import main
+
+main(prog_name="bench")

@@ -1,0 +1,33 @@
+"""The command line. Each command is a thin module that imports what it needs when it runs."""
+
+from typing import Any
+
+import click
+
+from clarity_bench.cli import compare, data, export, run, runs, score, systems
+from clarity_bench.errors import BenchError
+from clarity_bench.progress import printable, say
+
+
+class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BenchError as error:
+            raise click.ClickException(printable(str(error))) from error
+        except KeyboardInterrupt:
+            say("\nInterrupted. The same command goes on from the last saved state.")
+            ctx.exit(130)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="clarity-bench")
+def main() -> None:
+    """Train, score and compare systems for SemEval-2026 Task 6 (CLARITY).
+
+    To try it without the data: bench run --system tfidf --benchmark sample
+    """
+
+
+for module in (compare, data, export, run, runs, score, systems):
+    main.add_command(module.command)

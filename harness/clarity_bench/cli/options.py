@@ -1,0 +1,69 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+Command = Callable[..., None]
+FORMATS = ("terminal", "json", "markdown", "latex", "csv")
+FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+def with_workspace(command: Command) -> Command:
+    """Pass the command a `workspace`."""
+    folder = click.Path(file_okay=False)
+
+    @wraps(command)
+    def wrapper(benchmark: str, data_dir: str | None, runs_dir: str | None, **rest: Any) -> None:
+        from clarity_bench import Workspace
+
+        command(workspace=Workspace(benchmark, data_dir, runs_dir), **rest)
+
+    options = [
+        click.option("--runs-dir", type=folder, help="The run store.  [env: BENCH_RUNS_DIR]"),
+        click.option(
+            "--data-dir", type=folder, help="A copy of the hub's data.  [env: BENCH_DATA_DIR]"
+        ),
+        click.option("--benchmark", default="clarity", show_default=True, help="Such as sample."),
+    ]
+    for option in options:
+        wrapper = option(wrapper)
+    return wrapper
+
+
+def _assignments(ctx: click.Context, param: click.Parameter, pairs: list[str]) -> dict[str, str]:
+    found = {}
+    for pair in pairs:
+        name, equals, value = pair.partition("=")
+        if not equals:
+            raise click.BadParameter(f"{pair!r} has no value. Write it as NAME=VALUE.")
+        found[name.strip().replace("-", "_")] = value.strip()
+    return found
+
+
+format_option = click.option(
+    "--format", type=click.Choice(FORMATS, case_sensitive=False), default="terminal"
+)
+device_option = click.option(
+    "--device", default="auto", show_default=True, help="auto, cpu, cuda, cuda:N or mps."
+)
+profile_option = click.option(
+    "--profile", help="A named configuration.  [default: paper on CUDA, else quick]"
+)
+set_option = click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=_assignments,
+    help="Change a setting of the profile; may be repeated.",
+)
+limit_option = click.option(
+    "--limit",
+    type=int,
+    metavar="N",
+    help="A trial: train on N rows and score the first N. Never ranked or exported.",
+)

@@ -1,0 +1,1 @@
+"""What is shown of runs and data: tables for people, and JSON for programs."""

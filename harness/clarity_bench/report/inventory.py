@@ -1,0 +1,57 @@
+"""What exists: the installed systems and their settings."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from clarity_bench.report.base import Report
+from clarity_bench.report.tables import Cell, Table
+from clarity_bench.settings import spell
+from clarity_bench.system import System
+
+
+@dataclass(frozen=True)
+class SystemsReport(Report):
+    systems: Sequence[System]
+    benchmark_tasks: Sequence[str]
+    detailed: bool = False
+
+    def data(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "name": system.name,
+                "package": system.package,
+                "tasks": list(system.tasks or self.benchmark_tasks),
+                "profiles": list(system.profiles),
+                "summary": system.summary,
+                "settings": {
+                    k: each.model_dump(mode="json") for k, each in system.profiles.items()
+                },
+            }
+            for system in self.systems
+        ]
+
+    def tables(self) -> list[Table]:
+        if self.detailed:
+            return list(map(_settings, self.systems))
+        rows = [
+            [each["name"], ", ".join(each["tasks"]), ", ".join(each["profiles"]), each["summary"]]
+            for each in self.data()
+        ]
+        note = "`bench systems NAME` lists a system's settings."
+        return [Table("Systems", ["system", "tasks", "profiles", "summary"], rows, [note])]
+
+
+def _settings(system: System) -> Table:
+    profiles = system.profiles.values()
+    fields = type(next(iter(profiles))).model_fields
+    rows: list[list[Cell]] = [
+        [name, *(spell(getattr(each, name)) for each in profiles), field.description]
+        for name, field in fields.items()
+    ]
+    return Table(
+        f"{system.name} ({system.package}): {system.summary}",
+        ["setting", *system.profiles, "meaning"],
+        rows,
+        ["Change one with `bench run --set NAME=VALUE`."],
+    )

@@ -1,0 +1,129 @@
+"""The scores of one run, and of several seeds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean, stdev
+from typing import Any
+
+from clarity_bench.progress import duration, size
+from clarity_bench.report.base import Report
+from clarity_bench.report.tables import Cell, Table, span
+from clarity_bench.runs.record import Run
+from clarity_bench.scoring.metrics import Score
+
+
+def figures(score: Score) -> dict[str, Any]:
+    return {"macro_f1": score.macro_f1, "ci95": list(score.ci95), "accuracy": score.accuracy}
+
+
+def task_figures(run: Run, task: str) -> dict[str, Any]:
+    score = run.scores[task]
+    found = figures(score) | {
+        "signature": run.signature(task),
+        "per_class": {label: each._asdict() for label, each in score.per_class.items()},
+    }
+    if task in run.unofficial_scores:
+        found["unofficial_any_annotator"] = figures(run.unofficial_scores[task])
+    if folds := run.fold_scores(task):
+        found |= {"folds": folds, "fold_mean": fmean(folds), "fold_sd": stdev(folds)}
+    return found
+
+
+@dataclass(frozen=True)
+class RunReport(Report):
+    run: Run
+    stored: bool = True
+
+    def data(self) -> dict[str, Any]:
+        run, record = self.run, self.run.record
+        return {
+            "run": run.id if self.stored else None,
+            "name": run.name,
+            "system": record.system,
+            "profile": record.profile,
+            "repeat": record.repeat,
+            "benchmark": record.benchmark,
+            "split": record.split,
+            "items": len(run.items.ids),
+            "cached": run.cached,
+            "signature": run.signature(),
+            "caveats": record.caveats,
+            "scores": {task: task_figures(run, task) for task in run.scores},
+        }
+
+    def tables(self) -> list[Table]:
+        tables = [self._overview(), *map(self._classes, self.run.scores)]
+        folds = {task: self.run.fold_scores(task) for task in self.run.scores}
+        if any(folds.values()):
+            tables.append(spread_table("Macro-F1 of each fold", "fold", folds))
+        return tables
+
+    def _overview(self) -> Table:
+        run, record = self.run, self.run.record
+        scores = dict(run.scores)
+        scores |= {f"{t}, any annotator (unofficial)": s for t, s in run.unofficial_scores.items()}
+        rows: list[list[Cell]] = [
+            [name, score.macro_f1, span(score.ci95), score.accuracy]
+            for name, score in sorted(scores.items())
+        ]
+        notes = [f"This score is {caveat}." for caveat in record.caveats]
+        if unscored := [task for task in record.labels if task not in run.scores]:
+            notes.append(f"{record.split} has no gold for {' or '.join(unscored)}, so no score.")
+            if not record.limit:
+                notes.append(f"To submit: bench export {run.id} --task {unscored[0]} -o FILE.zip")
+        if (seconds := record.train_seconds) is not None:
+            peaks = [record.peak_memory, *(fit["peak_memory"] for fit in record.fits)]
+            peak = max(filter(None, peaks), default=0)
+            memory = f", in {size(peak)} of memory" if peak else ""
+            notes.append(
+                f"Trained for {duration(seconds)} on {record.fits[0]['hardware']}{memory}."
+            )
+        if self.stored:
+            notes.append(f"Run {run.id}{', from the store' if run.cached else ''}.")
+        notes += map(run.signature, run.scores)
+        title = f"{run.name} on {record.benchmark} {record.split}, {len(run.items.ids)} items"
+        return Table(title, ["task", "macro-F1", "95% interval", "accuracy"], rows, notes, digits=6)
+
+    def _classes(self, task: str) -> Table:
+        classes = self.run.scores[task].per_class
+        absent = any(not each.support for each in classes.values())
+        return Table(
+            f"{task} by class",
+            ["class", "precision", "recall", "F1", "items"],
+            [[label, *each] for label, each in classes.items()],
+            ["A class with no items in the gold is left out of macro-F1."] * absent,
+        )
+
+
+def spread_table(title: str, unit: str, scores: dict[str, list[float]]) -> Table:
+    """A row for each fold or seed, then their mean and sample deviation."""
+    each = enumerate(zip(*scores.values(), strict=True), 1)
+    rows: list[list[Cell]] = [[str(number), *values] for number, values in each]
+    rows += [["mean", *map(fmean, scores.values())], ["deviation", *map(stdev, scores.values())]]
+    return Table(title, [unit, *scores], rows)
+
+
+@dataclass(frozen=True)
+class SeedsReport(Report):
+    """Independent runs of one configuration."""
+
+    runs: Sequence[Run]
+
+    def _scores(self) -> dict[str, list[float]]:
+        return {t: [run.scores[t].macro_f1 for run in self.runs] for t in self.runs[0].scores}
+
+    def data(self) -> dict[str, Any]:
+        """The first run's object, with the others' scores under `seeds`."""
+        spread = {
+            task: {"macro_f1": values, "mean": fmean(values), "sd": stdev(values)}
+            for task, values in self._scores().items()
+        }
+        return RunReport(self.runs[0]).data() | {
+            "cached": all(run.cached for run in self.runs),
+            "seeds": {"runs": [run.id for run in self.runs], "scores": spread},
+        }
+
+    def tables(self) -> list[Table]:
+        title = f"{self.runs[0].name}: macro-F1 of {len(self.runs)} seeds"
+        spread = [spread_table(title, "run", scores)] if (scores := self._scores()) else []
+        return [*(RunReport(run).tables()[0] for run in self.runs), *spread]

@@ -1,0 +1,1 @@
+"""From a request to a plan, its jobs, and a stored run."""

@@ -1,0 +1,132 @@
+"""Resolve a request into the jobs that it needs, without importing the system's code."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from clarity_bench.data.declaration import Benchmark, Task
+from clarity_bench.data.folds import Fold, Holdout, Partition
+from clarity_bench.data.split import Split
+from clarity_bench.errors import BenchError, unknown
+from clarity_bench.files import digest
+from clarity_bench.hardware import Device
+from clarity_bench.pretrained import identify, pin
+from clarity_bench.registry import find_system
+from clarity_bench.runner import MATHEMATICS
+from clarity_bench.runs.jobs import Job
+from clarity_bench.runs.record import run_name
+from clarity_bench.runs.workspace import Workspace
+from clarity_bench.settings import NeuralSettings, Role, Settings
+from clarity_bench.system import System, code_digest
+
+SHARED_FOLDS = 5
+REPEAT_STEP = 1000
+"""What each further independent run adds to every seed."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    system: System
+    profile: str
+    overrides: dict[str, Any]
+    settings: Settings
+    """With each model pinned to its revision, and the precision chosen."""
+    tasks: Sequence[Task]
+    workspace: Workspace
+    device: Device
+    limit: int | None = None
+    repeat: int = 0
+
+    @property
+    def name(self) -> str:
+        return run_name(self.system.name, self.profile, self.overrides, self.limit)
+
+    @cached_property
+    def train(self) -> Split:
+        train = self.workspace.split("train")
+        if self.limit is None or self.limit >= len(train):
+            return train
+        return train.take(np.linspace(0, len(train) - 1, self.limit, dtype=int))
+
+    @cached_property
+    def basis(self) -> str:
+        """A digest of what decides the weights of every job."""
+        settings = self.settings
+        aside = {"seed", *settings.names(Role.DECODING, Role.PLANNING)}
+        values = settings.model_dump(mode="json", exclude=aside)
+        values |= {name: identify(values[name]) for name in settings.names(Role.PRETRAINED) - aside}
+        return digest(
+            self.system.model,
+            code_digest(self.system.model),
+            MATHEMATICS if isinstance(settings, NeuralSettings) else None,
+            values,
+            [task.model_dump(exclude={"aliases"}) for task in self.tasks],
+            self.train.digest,
+        )
+
+    @property
+    def recipe(self) -> str:
+        """A digest that this plan's runs share, whatever their split and repeat."""
+        return digest(self.name, self.basis, self.settings.model_dump(mode="json"))
+
+    def partitions(self, split: str) -> list[Partition]:
+        """How train is divided for a run on this split: once for each fold."""
+        settings = self.settings
+        how = settings.grouped, settings.split_seed
+        if settings.folds > 1:
+            return [Partition(Fold(settings.folds, k, *how)) for k in range(settings.folds)]
+        own = Partition(Holdout(settings.validation, *how) if settings.validation else None)
+        if split == "cv":
+            return [replace(own, hidden=Fold(SHARED_FOLDS, k)) for k in range(SHARED_FOLDS)]
+        if split == "validation" and own.validation is None:
+            return [Partition(hidden=Holdout(grouped=how[0], seed=how[1]))]
+        return [own]
+
+    def jobs(self, partition: Partition) -> list[Job]:
+        """The fits on one partition: one for each seed."""
+        fold = partition.validation.index + 1 if isinstance(partition.validation, Fold) else 0
+        jobs = []
+        for seed in self.settings.seeds or [self.settings.seed]:
+            shifted = {"seed": seed + fold + self.repeat * REPEAT_STEP}
+            settings = self.settings.model_copy(update=shifted)
+            jobs.append(Job(self.system.model, settings, self.tasks, partition, self.basis))
+        return jobs
+
+
+def make_plan(
+    system: str | System,
+    profile: str | None,
+    changes: Mapping[str, object],
+    workspace: Workspace,
+    device: Device,
+    limit: int | None = None,
+) -> Plan:
+    if limit is not None and limit < 1:
+        raise BenchError(f"A limit of {limit} leaves no rows. Give 1 or more.")
+    if isinstance(system, str):
+        system = find_system(system)
+    profile = system.choose_profile(profile, device)
+    settings = system.profiles[profile].override(changes)
+    overrides = settings.differences(system.profiles[profile])
+    tasks = _choose_tasks(system, settings, workspace.benchmark)
+    resolved = {name: pin(getattr(settings, name)) for name in settings.names(Role.PRETRAINED)}
+    if isinstance(settings, NeuralSettings) and settings.precision == "auto":
+        resolved["precision"] = "bf16" if device.fast_bf16 else "fp32"
+    settings = settings.model_copy(update=resolved)
+    return Plan(system, profile, overrides, settings, tasks, workspace, device, limit)
+
+
+def _choose_tasks(system: System, settings: Settings, benchmark: Benchmark) -> list[Task]:
+    able = [name for name in benchmark.tasks if system.tasks is None or name in system.tasks]
+    if not able:
+        raise BenchError(
+            f"{system.name} needs the task {' or '.join(system.tasks or ())}, which "
+            f"{benchmark.name} lacks. `bench systems` lists the tasks of each system."
+        )
+    for name in settings.tasks:
+        if name not in able:
+            raise unknown(f"task of {system.name}", name, able)
+    return [benchmark.tasks[name] for name in able if name in (settings.tasks or able)]

@@ -1,0 +1,151 @@
+"""A stored run: what made it, its predictions, and the scores that follow from them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from importlib.metadata import version
+from platform import python_version
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from clarity_bench.files import digest
+from clarity_bench.runs.items import Items
+from clarity_bench.runs.store import Store
+from clarity_bench.scoring.metrics import METRIC, Score
+from clarity_bench.settings import spell
+
+LIBRARIES = ("clarity-bench", "numpy", "scikit-learn", "torch", "transformers")
+
+
+def run_name(
+    system: str, profile: str | None, overrides: Mapping[str, Any], limit: int | None
+) -> str:
+    """Such as `chunk-maxpool@quick+epochs=2`."""
+    changes = {**overrides, "limit": limit} if limit else overrides
+    suffix = "".join(f"+{name}={spell(value)}" for name, value in changes.items())
+    return f"{system}@{profile}{suffix}" if profile else system
+
+
+def versions() -> dict[str, str]:
+    return {"python": python_version()} | {name: version(name) for name in LIBRARIES}
+
+
+class Record(BaseModel):
+    """The contents of run.json."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    id: str
+    kind: Literal["run", "imported"]
+    system: str
+    profile: str | None = None
+    overrides: dict[str, Any] = {}
+    limit: int | None = None
+    repeat: int = 0
+    recipe: str
+    """Shared by the runs of one configuration, code and training data."""
+    benchmark: str
+    split: str
+    inputs: str
+    """A digest of the split's questions and answers."""
+    labels: dict[str, tuple[str, ...]]
+    """The labels of each task that was predicted."""
+    ungrouped: bool = False
+    """The scored rows share answers with the rows that were trained on."""
+    selected: bool = False
+    """The scored rows also chose the epoch or the thresholds."""
+    settings: dict[str, Any] = {}
+    calibration: list[dict[str, Any]] = []
+    fits: list[dict[str, Any]] = []
+    predict_seconds: float | None = None
+    peak_memory: int | None = None
+    hardware: str | None = None
+    package: str | None = None
+    versions: dict[str, str] = Field(default_factory=versions)
+    created: datetime = Field(default_factory=lambda: datetime.now(UTC))
+
+    @property
+    def name(self) -> str:
+        return run_name(self.system, self.profile, self.overrides, self.limit)
+
+    @property
+    def train_seconds(self) -> float | None:
+        return sum(fit["seconds"] for fit in self.fits) if self.fits else None
+
+    @property
+    def caveats(self) -> list[str]:
+        notes = {
+            f"limited to {self.limit} rows, so never ranked": self.limit,
+            "optimistic: the scored rows share answers with the training rows": self.ungrouped,
+            "optimistic: the scored rows also chose the epoch": self.selected,
+        }
+        return [note for note, applies in notes.items() if applies]
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    record: Record
+    items: Items
+    cached: bool = False
+    """Whether this call found the whole run in the store."""
+
+    @classmethod
+    def read(cls, store: Store, key: str, *, cached: bool = True) -> "Run":
+        record = Record.model_validate(store.runs.read(key))
+        return cls(record, Items.read(store.runs.path(key), record.labels), cached)
+
+    @property
+    def id(self) -> str:
+        return self.record.id
+
+    @property
+    def name(self) -> str:
+        return self.record.name
+
+    def labels(self, task: str) -> list[str | None]:
+        """The predicted label of each item, or None where it is invalid."""
+        names = (*self.record.labels[task], None)
+        return [names[index] for index in self.items.predictions[task].labels.tolist()]
+
+    @cached_property
+    def scores(self) -> dict[str, Score]:
+        """The official score of each task that has gold."""
+        return {task: self._score(task, gold) for task, gold in self.items.gold.items()}
+
+    @cached_property
+    def unofficial_scores(self) -> dict[str, Score]:
+        """A derived task against any annotator's finer label. Never for comparing with papers."""
+        return {task: self._score(task, gold) for task, gold in self.items.any_gold.items()}
+
+    def fold_scores(self, task: str) -> list[float]:
+        """Each fold's macro-F1, if the run has several."""
+        folds, gold = self.items.folds, self.items.gold[task]
+        each = [self._score(task, gold, folds == fold).macro_f1 for fold in np.unique(folds)]
+        return each if len(each) > 1 else []
+
+    def _score(self, task: str, gold: Any, rows: Any = slice(None)) -> Score:
+        predicted = self.items.predictions[task].labels
+        return Score(self.record.labels[task], predicted[rows], gold[rows], self.items.groups[rows])
+
+    def data_digest(self, task: str) -> str:
+        """The contents of the inputs, then those of the task's gold."""
+        gold = self.items.gold.get(task)
+        labels = self.record.labels[task]
+        suffix = "" if gold is None else "-" + digest(labels, gold.ravel().tolist())[:8]
+        return self.record.inputs[:8] + suffix
+
+    def signature(self, *tasks: str) -> str:
+        """What two scores must share to be compared. By default, that of all the run's tasks."""
+        record = self.record
+        tasks = tasks or tuple(record.labels)
+        fields = {
+            "benchmark": record.benchmark,
+            "split": record.split + "-ungrouped" * record.ungrouped,
+            "task": "+".join(tasks),
+            "data": "+".join(map(self.data_digest, tasks)),
+            "metric": METRIC,
+        }
+        return "|".join(f"{name}:{value}" for name, value in fields.items())

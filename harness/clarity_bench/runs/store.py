@@ -1,0 +1,126 @@
+"""The run store: folders of plain files, each of which appears whole or not at all."""
+
+import json
+import re
+import shutil
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+from clarity_bench.errors import BenchError, gist
+from clarity_bench.files import checksums, digest, flush, locked, writing
+from clarity_bench.progress import say
+
+FORMAT = 1
+Manifest = dict[str, Any]
+
+
+class Damaged(BenchError):
+    def __init__(self, folder: Path, cause: str) -> None:
+        self.finding = f"{folder} is damaged: {cause}."
+        super().__init__(f"{self.finding} The command that made it will make it again.")
+
+
+class Shelf:
+    """Entries of one kind. Each is a folder, named by its key, with a sealed manifest."""
+
+    def __init__(self, root: Path, kind: str) -> None:
+        self.root, self.kind = root, kind
+
+    def path(self, key: str) -> Path:
+        return self.root / f"{self.kind}s" / key
+
+    def scratch(self, key: str) -> Path:
+        return self.root / "unfinished" / f"{self.kind}s" / key
+
+    def lock(self, key: str) -> AbstractContextManager[None]:
+        return locked(self.root / "locks" / f"{self.kind}-{key}")
+
+    def __contains__(self, key: str) -> bool:
+        return self.path(key).exists()
+
+    def stored(self) -> list[str]:
+        return _keys(self.path(""))
+
+    def unfinished(self) -> list[str]:
+        return _keys(self.scratch(""))
+
+    def size(self, key: str) -> int:
+        paths = [*self.path(key).rglob("*"), *self.scratch(key).rglob("*")]
+        return sum(path.stat().st_size for path in paths if path.is_file())
+
+    def read(self, key: str) -> Manifest:
+        """The manifest, after checking it and every file that it lists."""
+        folder, name = self.path(key), f"{self.kind}.json"
+        try:
+            manifest: Manifest = dict(json.loads((folder / name).read_bytes()))
+            is_newer = manifest["format"] > FORMAT
+        except (OSError, ValueError, TypeError, KeyError) as error:
+            raise Damaged(folder, f"{name} can't be read ({gist(error)})") from error
+        if is_newer:
+            raise BenchError(f"{folder} is from a later version. Upgrade clarity-bench to read it.")
+        if manifest.pop("seal", None) != digest(manifest):
+            raise Damaged(folder, f"{name} has changed")
+        for file, checksum in manifest.pop("files").items():
+            if checksums(folder, [folder / file]) != {file: checksum}:
+                raise Damaged(folder, f"{file} is missing or has changed")
+        return manifest
+
+    def ensure(self, key: str, make: Callable[[Path], Manifest]) -> Manifest:
+        """Read an entry, first having `make` write it if it is absent or damaged."""
+        with self.lock(key):
+            if key in self:
+                try:
+                    return self.read(key)
+                except Damaged as error:
+                    aside = self.root / "damaged" / f"{self.kind}-{key}-{time.time_ns()}"
+                    with writing(aside):
+                        aside.parent.mkdir(exist_ok=True)
+                        self.path(key).rename(aside)
+                    say(f"Warning: {error.finding} Moved it to {aside}; making it again.")
+            self._write(key, make)
+            return self.read(key)
+
+    def _write(self, key: str, make: Callable[[Path], Manifest]) -> None:
+        draft = self.scratch(key) / "draft"
+        shutil.rmtree(draft, ignore_errors=True)
+        try:
+            with writing(self.root):
+                draft.mkdir(parents=True)
+                manifest = {"format": FORMAT, **make(draft)}
+                manifest["files"] = checksums(draft, sorted(draft.rglob("*")))
+                manifest = json.loads(json.dumps(manifest, default=lambda array: array.tolist()))
+                sealed = json.dumps(manifest | {"seal": digest(manifest)}, indent=1)
+                (draft / f"{self.kind}.json").write_text(sealed + "\n")
+                for path in filter(Path.is_file, draft.rglob("*")):
+                    flush(path)
+                self.path(key).parent.mkdir(exist_ok=True)
+                draft.rename(self.path(key))
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+        shutil.rmtree(self.scratch(key))
+
+    def remove(self, key: str) -> int:
+        """Delete an entry, and whatever an interrupted attempt at it left. Give the bytes freed."""
+        with self.lock(key):
+            freed = self.size(key)
+            shutil.rmtree(self.scratch(key), ignore_errors=True)
+            shutil.rmtree(self.path(key), ignore_errors=True)
+        return freed
+
+
+def _keys(folder: Path) -> list[str]:
+    return sorted(
+        path.name for path in folder.glob("*") if re.fullmatch("[0-9a-f]{12,}", path.name)
+    )
+
+
+class Store:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.fits = Shelf(root, "fit")
+        self.outputs = Shelf(root, "output")
+        self.runs = Shelf(root, "run")
+        self.cache = root / "cache"

@@ -1,0 +1,60 @@
+"""The chunked system's settings and profiles."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
+
+from clarity_bench import Decoding, NeuralSettings, Share
+
+
+class ChunkedSettings(NeuralSettings):
+    pooling: Literal["max", "mean", "first"] = "max"
+    """How the windows of an example become one vector."""
+    window: Annotated[int, Field(ge=4)] = 512
+    """Tokens in a window."""
+    stride: PositiveInt = 256
+    """Tokens from the start of one window to the start of the next."""
+    train_windows: Annotated[int, Field(ge=2)] | None = None
+    """The most windows of an example to train on. Prediction always reads them all."""
+    sampling: str = "random"
+    dropout: Share = 0.1
+    """The dropout on the pooled vector."""
+    loss: Literal["plain", "weighted", "focal"] = "plain"
+    """Cross-entropy as it is, weighted by 1/count, or focal."""
+    gamma: NonNegativeFloat = 2.0
+    """The exponent of the focal loss."""
+    prior_correction: Decoding[NonNegativeFloat] = 0.0
+    """Subtract this multiple of each label's log frequency from its logit, to favour rare ones."""
+
+    @model_validator(mode="after")
+    def _windows_cover_the_text(self) -> Self:
+        if self.stride > self.window and self.pooling != "first":
+            raise ValueError(
+                f"a stride of {self.stride} would skip text between windows of {self.window}; "
+                "set stride to the window or less"
+            )
+        return self
+
+
+PAPER = ChunkedSettings(
+    encoder="FacebookAI/roberta-large",
+    folds=7,
+    grouped=False,
+    epochs=15,
+    patience=3,
+    batch_size=8,
+    learning_rate=1e-5,
+)
+
+QUICK = ChunkedSettings(
+    encoder="sentence-transformers/all-MiniLM-L6-v2",
+    encoder_dropout=0.0,
+    freeze_embeddings=True,
+    window=80,
+    stride=72,
+    train_windows=2,
+    epochs=3,
+    learning_rate=1e-4,
+    head_rate=10,
+    prior_correction=0.5,
+)
