@@ -12,11 +12,16 @@ class BenchError(Exception):
     """A mistake in the input or the environment. The command line shows it without a traceback."""
 
 
+class Diverged(BenchError):
+    """Training ran into NaN. A search goes on without that trial."""
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> BenchError:
     """The error for a name that doesn't exist, with the nearest one that does."""
     choices = list(known)
-    nearest = get_close_matches(name.lower(), choices, n=1, cutoff=0.5)
-    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    lowered = {choice.lower(): choice for choice in choices}
+    nearest = get_close_matches(name.lower(), lowered, n=1, cutoff=0.5)
+    hint = f" Did you mean {lowered[nearest[0]]!r}?" if nearest else ""
     return BenchError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(choices)}.")
 
 

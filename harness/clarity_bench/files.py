@@ -43,7 +43,7 @@ def checksums(folder: Path, files: Iterable[Path]) -> dict[str, str]:
     for path in files:
         if path.is_file():
             with path.open("rb") as file:
-                checksum = hashlib.file_digest(file, xxhash.xxh3_64)  # type: ignore[arg-type]
+                checksum = hashlib.file_digest(file, xxhash.xxh3_64)
             sums[path.relative_to(folder).as_posix()] = checksum.hexdigest()
     return sums
 
@@ -71,7 +71,7 @@ def writing(target: Path) -> Iterator[None]:
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
     """Give a path to write to, which becomes `target` only once it is whole."""
-    draft = target.with_name(f".{target.name}.draft")
+    draft = target.with_name(f".{target.name}.{os.getpid()}.draft")
     with writing(target):
         target.parent.mkdir(parents=True, exist_ok=True)
         try:

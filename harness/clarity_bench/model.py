@@ -1,7 +1,9 @@
 """The contract of any system: fit, predict, save and load."""
 
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -40,6 +42,15 @@ class Context:
     """A folder for checkpoints. It outlives an interruption, and goes when the fit is stored."""
     cache: Path
     """A folder that all fits share."""
+    extra_seconds: float = 0.0
+    """Added to a fit's recorded time, such as for the work before an interruption."""
+
+    @contextmanager
+    def untimed(self) -> Iterator[None]:
+        """Leave work that all fits share out of the time of the one that happens to do it."""
+        started = time.monotonic()
+        yield
+        self.extra_seconds -= time.monotonic() - started
 
 
 class Model(ABC, Generic[S]):

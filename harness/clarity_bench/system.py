@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from clarity_bench.errors import BenchError, gist, unknown
 from clarity_bench.files import checksums, digest
 from clarity_bench.hardware import Device
+from clarity_bench.search import Space
 from clarity_bench.settings import Settings
 
 if TYPE_CHECKING:
@@ -25,6 +26,8 @@ class System:
     profiles: Mapping[str, Settings] = field(default_factory=lambda: {"default": Settings()})
     tasks: tuple[str, ...] | None = None
     """The tasks that it can learn, or None for those of any benchmark."""
+    search: Mapping[str, Space] = field(default_factory=dict)
+    """For each profile that can be tuned, the settings to vary."""
     gpu_profile: str = "paper"
     """The default on a CUDA GPU."""
     package: str = ""

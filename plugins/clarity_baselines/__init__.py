@@ -2,7 +2,7 @@
 
 from pydantic import PositiveFloat, PositiveInt
 
-from clarity_bench import Settings, System, hookimpl
+from clarity_bench import Range, Settings, System, hookimpl
 
 
 class TfidfSettings(Settings):
@@ -23,5 +23,6 @@ def bench_systems() -> list[System]:
             "Logistic regression on TF-IDF, lengths and word overlap",
             "clarity_baselines.tfidf:Tfidf",
             profiles={"default": TfidfSettings()},
+            search={"default": {"c": Range(0.03, 30.0, log=True), "opening": Range(5, 60)}},
         ),
     ]

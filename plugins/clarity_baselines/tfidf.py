@@ -15,8 +15,8 @@ from sklearn.linear_model import LogisticRegression
 from clarity_baselines import TfidfSettings
 from clarity_bench import Array, Example, Model, Outputs, Split
 
-TOKEN = r"\w+|[?]|^$"
-"""Words and question marks. An empty text is a token too, so that no vocabulary is empty."""
+TOKEN = r"\w+|[?]|^\W*$"
+"""Words and question marks. A text without words is one token, so that no vocabulary is empty."""
 SHAPE_WEIGHT = 0.2
 """The deviation that the shape features are scaled to, beside TF-IDF vectors of length 1."""
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from clarity_bench import System, hookimpl
-from clarity_chunked.settings import PAPER, QUICK
+from clarity_chunked.settings import PAPER, QUICK, SEARCH
 
 SYSTEMS = {
     "chunk-maxpool": ("max", "Encodes overlapping windows and takes their maximum (SG-UniBuc)"),
@@ -21,4 +21,5 @@ def bench_systems() -> Iterator[System]:
             summary,
             model="clarity_chunked.model:Chunked",
             profiles={key: each.override({"pooling": pooling}) for key, each in profiles.items()},
+            search=SEARCH,
         )

@@ -50,17 +50,8 @@ class Chunked(NeuralModel[ChunkedSettings]):
         tokens = self.tokenize(text)
         return [tokens[span] for span in windows(len(tokens), size, stride)]
 
-    def training_windows(
-        self, windows: Sequence[Tokens], rng: np.random.Generator
-    ) -> Sequence[Tokens]:
-        """The first window, which holds the question, and a new draw from the others."""
-        limit = self.settings.train_windows
-        if limit is None or len(windows) <= limit:
-            return windows
-        if self.settings.sampling == "first":
-            return windows[:limit]
-        drawn = rng.choice(range(1, len(windows)), limit - 1, replace=False)
-        return [windows[index] for index in (0, *sorted(drawn))]
+    def training_windows(self, windows: Sequence[Tokens]) -> Sequence[Tokens]:
+        return windows[: self.settings.train_windows]
 
     def head(self, width: int) -> Heads:
         classes = {name: len(task.labels) for name, task in self.tasks.items()}

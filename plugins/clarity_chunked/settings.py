@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
 
-from clarity_bench import Decoding, NeuralSettings, Share
+from clarity_bench import Decoding, NeuralSettings, Range, Share, Space
 
 
 class ChunkedSettings(NeuralSettings):
@@ -15,8 +15,7 @@ class ChunkedSettings(NeuralSettings):
     stride: PositiveInt = 256
     """Tokens from the start of one window to the start of the next."""
     train_windows: Annotated[int, Field(ge=2)] | None = None
-    """The most windows of an example to train on. Prediction always reads them all."""
-    sampling: str = "random"
+    """Train on this many windows from the start of an example. Prediction reads them all."""
     dropout: Share = 0.1
     """The dropout on the pooled vector."""
     loss: Literal["plain", "weighted", "focal"] = "plain"
@@ -58,3 +57,13 @@ QUICK = ChunkedSettings(
     head_rate=10,
     prior_correction=0.5,
 )
+
+SEARCH: dict[str, Space] = {
+    name: {
+        "learning_rate": Range(profile.learning_rate / 3, profile.learning_rate * 3, log=True),
+        "warmup": Range(0.0, 0.2),
+        "dropout": Range(0.0, 0.3),
+        "prior_correction": Range(0.0, 1.0),
+    }
+    for name, profile in (("paper", PAPER), ("quick", QUICK))
+}

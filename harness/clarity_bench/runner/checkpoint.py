@@ -55,6 +55,8 @@ class Checkpoint:
             self.saved_at = history.seconds
 
     def restore(self) -> None:
+        for draft in self.path.parent.glob(".*"):  # half written when a process was killed
+            draft.unlink()
         if not self.path.exists():
             return
         groups: dict[str, Tensors] = {}

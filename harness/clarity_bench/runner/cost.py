@@ -25,9 +25,8 @@ def estimate(model: "NeuralModel[Any]", examples: Sequence[Example]) -> Cost:
     width, layers = config.hidden_size, config.num_hidden_layers
     weights = 12 * width**2 * layers
     sample = examples[:: max(1, len(examples) // SAMPLE)]
-    rng = np.random.default_rng(0)
     lengths = np.array(
-        [len(w) for each in sample for w in model.training_windows(model.encode(each), rng)]
+        [len(w) for each in sample for w in model.training_windows(model.encode(each))]
     )
     forward = (lengths * (2 * weights + 4 * lengths * width * layers)).sum() / len(sample)
     operations = 3 * forward * len(examples) * settings.epochs

@@ -65,10 +65,8 @@ class NeuralModel(Model[S]):
         """Numbers for each example that the head gets as `States.features`."""
         return None
 
-    def training_windows(
-        self, windows: Sequence[Tokens], rng: np.random.Generator
-    ) -> Sequence[Tokens]:
-        """The windows of an example to train on in this epoch."""
+    def training_windows(self, windows: Sequence[Tokens]) -> Sequence[Tokens]:
+        """The windows of an example to train on. Validation and prediction read them all."""
         return windows
 
     def rate_multiplier(self, parameter: str) -> float:

@@ -71,7 +71,7 @@ class Network(nn.Module):
         windows = [window for item in items for window in item.windows]
         lengths = [len(window) for window in windows]
         owners = np.repeat(np.arange(len(items)), [len(item.windows) for item in items])
-        features = [[] if item.features is None else item.features for item in items]
+        features = [np.empty(0) if item.features is None else item.features for item in items]
         spans = cut(windows, self.budget)
         encode = self._encode_again_later if len(spans) > 1 and self.training else self._encode
         hidden = torch.cat([encode(windows[span]) for span in spans])

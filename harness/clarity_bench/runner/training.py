@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from clarity_bench.data.split import Split
-from clarity_bench.errors import BenchError
+from clarity_bench.errors import Diverged
 from clarity_bench.progress import say, track
 from clarity_bench.runner.batching import Item
 from clarity_bench.runner.checkpoint import Checkpoint
@@ -49,11 +49,14 @@ class Trainer:
     def __init__(self, model: "NeuralModel[Any]", train: Split, validation: Split) -> None:
         self.model, self.network, self.validation = model, model.network, validation
         self.settings: NeuralSettings = model.settings
-        self.items = model.items(train.examples)
+        self.items = [
+            replace(item, windows=model.training_windows(item.windows))
+            for item in model.items(train.examples)
+        ]
         self.validation_items = model.items(validation.examples)
         self.labels = {task: train.labels(task) for task in model.tasks}
         self.optimizer = make_optimizer(model)
-        self.epoch_steps = math.ceil(len(train) / self.settings.batch_size)
+        self.epoch_steps: int = math.ceil(len(train) / self.settings.batch_size)
         self.steps = self.epoch_steps * self.settings.epochs
         frozen = {name for name, p in self.network.named_parameters() if not p.requires_grad}
         weights = {k: v for k, v in self.network.state_dict().items() if k not in frozen}
@@ -64,7 +67,7 @@ class Trainer:
         """Train, leave the best epoch's weights in the network, and give the facts of the fit."""
         self.checkpoint.restore()
         history = self.checkpoint.history
-        resumed_seconds = history.seconds
+        self.model.context.extra_seconds += history.seconds
         with track("Training", self.steps, len(history.epochs) * self.epoch_steps) as advance:
             while not self.is_finished():
                 started = time.monotonic()
@@ -81,32 +84,25 @@ class Trainer:
                 say(f"Epoch {len(history.epochs)}/{self.settings.epochs}: {summary}")
         self.checkpoint.set_weights(self.checkpoint.best)
         self.network.zero_grad()
-        return {
-            "epochs": history.epochs,
-            "best_epoch": history.best_epoch,
-            "resumed_seconds": resumed_seconds,
-        }
+        return {"epochs": history.epochs, "best_epoch": history.best_epoch}
 
     def train_epoch(self, epoch: int, advance: Callable[[int], None]) -> float:
         # All chance in an epoch follows from the seed and the epoch, so a resume repeats it.
         rng = np.random.default_rng([self.settings.seed, epoch])
         torch.manual_seed(int(rng.integers(2**63)))
         order = rng.permutation(len(self.items))
-        labels = {task: self.network.encoder.send(all[order]) for task, all in self.labels.items()}
+        labels = {t: self.network.encoder.send(each[order]) for t, each in self.labels.items()}
         period = GPU_STEPS_PER_CHECK if self.network.device.kind == "cuda" else 1
         total = torch.zeros((), device=self.network.device.id)
         for index in range(self.epoch_steps):
             span = slice(index * self.settings.batch_size, (index + 1) * self.settings.batch_size)
-            items = [
-                replace(item, windows=self.model.training_windows(item.windows, rng))
-                for item in (self.items[row] for row in order[span])
-            ]
+            items = [self.items[row] for row in order[span]]
             targets = {task: shuffled[span] for task, shuffled in labels.items()}
             total += self.step(epoch * self.epoch_steps + index, items, targets)
             if (self.epoch_steps - 1 - index) % period == 0 and not total.isfinite():
                 raise diverged(epoch)
             advance(1)
-        return total.item() / self.epoch_steps
+        return float(total) / self.epoch_steps
 
     def step(
         self, number: int, items: Sequence[Item], targets: dict[str, torch.Tensor]
@@ -146,8 +142,8 @@ class Trainer:
         return done == self.settings.epochs or done - history.best_epoch == self.settings.patience
 
 
-def diverged(epoch: int) -> BenchError:
-    return BenchError(
+def diverged(epoch: int) -> Diverged:
+    return Diverged(
         f"Training diverged in epoch {epoch + 1}: the loss or the outputs became NaN or infinite. "
         "Try a lower rate (--set learning_rate=...) or --set precision=fp32."
     )
