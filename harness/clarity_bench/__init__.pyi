@@ -9,8 +9,12 @@ from .model import Model as Model
 from .model import Outputs as Outputs
 from .model import Prediction as Prediction
 from .registry import systems as systems
+from .report.analysis import analyze as analyze
+from .report.comparison import compare as compare
 from .report.leaderboard import leaderboard as leaderboard
+from .report.publishing import publish as publish
 from .report.statistics import describe_data as describe_data
+from .runner.features import classify_pairs as classify_pairs
 from .runner.losses import Loss as Loss
 from .runner.losses import cross_entropy as cross_entropy
 from .runner.model import NeuralModel as NeuralModel
@@ -29,9 +33,13 @@ from .runs.submission import export as export
 from .runs.workspace import Workspace as Workspace
 from .scoring.metrics import Score as Score
 from .scoring.metrics import macro_f1 as macro_f1
+from .search import Range as Range
+from .search import Space as Space
 from .settings import Decoding as Decoding
 from .settings import NeuralSettings as NeuralSettings
 from .settings import Pretrained as Pretrained
 from .settings import Settings as Settings
 from .settings import Share as Share
+from .studies.suites import run_suite as run_suite
+from .studies.tuning import tune as tune
 from .system import System as System

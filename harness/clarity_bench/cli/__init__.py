@@ -4,7 +4,19 @@ from typing import Any
 
 import click
 
-from clarity_bench.cli import compare, data, export, run, runs, score, systems
+from clarity_bench.cli import (
+    analyze,
+    compare,
+    data,
+    export,
+    publish,
+    run,
+    runs,
+    score,
+    suite,
+    systems,
+    tune,
+)
 from clarity_bench.errors import BenchError
 from clarity_bench.progress import printable, say
 
@@ -29,5 +41,5 @@ def main() -> None:
     """
 
 
-for module in (compare, data, export, run, runs, score, systems):
+for module in (analyze, compare, data, export, publish, run, runs, score, suite, systems, tune):
     main.add_command(module.command)

@@ -3,9 +3,14 @@
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+
+from clarity_bench.progress import say
+
+if TYPE_CHECKING:
+    from clarity_bench.report.base import Report
 
 Command = Callable[..., None]
 FORMATS = ("terminal", "json", "markdown", "latex", "csv")
@@ -32,6 +37,21 @@ def with_workspace(command: Command) -> Command:
     for option in options:
         wrapper = option(wrapper)
     return wrapper
+
+
+def with_output(command: Command) -> Command:
+    """Pass the command a `format` and an `output`, for `show`."""
+    formats = click.Choice([*FORMATS, "html"], case_sensitive=False)
+    command = click.option("-o", "--output", type=FILE, help="Write to this file.")(command)
+    return click.option("--format", type=formats, help="By default, the file's own.")(command)
+
+
+def show(report: "Report", format: str | None, output: Path | None) -> None:
+    if output is None:
+        click.echo(report.render(format or "terminal"))
+    else:
+        report.save(output, format)
+        say(f"Wrote {output}.")
 
 
 def _assignments(ctx: click.Context, param: click.Parameter, pairs: list[str]) -> dict[str, str]:

@@ -36,5 +36,5 @@ def command(
     plans = make_plans(systems, split, profile, settings, device, limit, seeds, workspace)
     for start in range(0, len(plans), seeds):
         runs = [execute(plan, split) for plan in plans[start : start + seeds]]
-        report = SeedsReport(runs) if seeds > 1 else RunReport(runs[0])
+        report = SeedsReport(runs) if seeds > 1 else RunReport(runs[0], by_class=len(plans) == 1)
         click.echo(("\n" if start and format != "json" else "") + report.render(format))

@@ -13,7 +13,7 @@ from clarity_bench.errors import BenchError, explain, unknown
 from clarity_bench.files import BUNDLED
 
 FILE = "benchmarks.toml"
-SECTIONS = ("benchmarks",)
+SECTIONS = ("benchmarks", "suites")
 HELD_OUT = ("validation", "cv")
 """The splits that a run cuts from train."""
 
@@ -122,7 +122,7 @@ class Benchmark(Declared):
 
 def declarations(section: str) -> Iterator[tuple[Path, str, dict[str, Any]]]:
     """Each table of a section, with its file and its name."""
-    seen = set()
+    seen: dict[str, object] = {}
     built_in, own = BUNDLED / FILE, Path(FILE).resolve()
     for path in (built_in, own) if own.is_file() else (built_in,):
         try:
@@ -135,10 +135,10 @@ def declarations(section: str) -> Iterator[tuple[Path, str, dict[str, Any]]]:
             if not isinstance(tables, dict) or not all(type(t) is dict for t in tables.values()):
                 raise BenchError(f"{path}: write each entry of {key} as a table, [{key}.NAME].")
         for name, table in document.get(section, {}).items():
-            if name not in dict(seen):
-                seen.add((name, repr(table)))
+            if name not in seen:
+                seen[name] = table
                 yield path, name, table
-            elif (name, repr(table)) not in seen:
+            elif table != seen[name]:  # a checkout holds a copy of the built-in file
                 raise BenchError(f"{path}: [{section}.{name}] is built in. Give yours a new name.")
 
 

@@ -1,16 +1,21 @@
 """Read a split of a benchmark from the hub or from a folder."""
 
+import glob
+import json
 import re
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from platformdirs import user_cache_path
 
 from clarity_bench.data import tables
 from clarity_bench.data.declaration import Benchmark, Source, Task, squash
 from clarity_bench.data.split import Example, Indices, Split
 from clarity_bench.data.tables import Row, Table
 from clarity_bench.errors import BenchError, gist, unknown
+from clarity_bench.files import checksums, digest, replacing
 
 HUB_SECONDS = 5
 WAYS_OUT = (
@@ -43,8 +48,11 @@ def load_split(benchmark: Benchmark, name: str, data_dir: Path | None = None) ->
     for task, file in source.gold_files.items():
         if folder and (folder / file).exists():
             gold[task] = _read_gold_file(benchmark.tasks[task], folder / file, len(lines))
+    names = [cell.strip() for cell in cells[ids[0]]] if ids else list(map(str, range(len(lines))))
+    if len(set(names)) < len(names):
+        raise BenchError(f"{path} repeats an id in the column {ids[0]!r}. Give each row its own.")
     return Split(
-        [cell.strip() for cell in cells[ids[0]]] if ids else list(map(str, range(len(lines)))),
+        names,
         list(map(Example, *(cells[column] for column in texts))),
         {task: gold[task] for task in benchmark.tasks if task in gold},
     )
@@ -90,18 +98,31 @@ def _read_columns(path: Path, wanted: list[str]) -> tuple[dict[str, list[str]], 
 
 
 def _read_parquet(path: Path) -> Table:
+    """Importing `datasets` takes a second, so what it read is kept under the file's checksum."""
+    key = digest(checksums(path.parent, [path]))
+    kept = user_cache_path("clarity-bench", appauthor=False) / f"{key}.json"
+    try:
+        columns = json.loads(kept.read_bytes())
+    except (OSError, ValueError):
+        columns = _load_with_datasets(path)
+        with suppress(BenchError), replacing(kept) as draft:
+            draft.write_text(json.dumps(columns))
+    rows = enumerate(zip(*columns.values(), strict=True), 1)
+    return Table(list(columns), [Row(number, list(row)) for number, row in rows])
+
+
+def _load_with_datasets(path: Path) -> dict[str, list[str]]:
     import datasets
 
     datasets.disable_progress_bars()
-    # The cache of `datasets` goes by a file's date, so it is given no chance to go stale.
-    with TemporaryDirectory() as cache:
+    with TemporaryDirectory() as cache:  # its own cache goes by a file's date, and could go stale
         try:
-            data = datasets.Dataset.from_parquet(str(path), cache_dir=cache, keep_in_memory=True)
+            file = glob.escape(str(path))
+            data = datasets.Dataset.from_parquet(file, cache_dir=cache, keep_in_memory=True)
         except Exception as error:
             cause = gist(error.__cause__ or error)
             raise BenchError(f"Can't read {path}: {cause}. Get a whole copy of it.") from error
-    rows = enumerate(zip(*data.to_dict().values(), strict=True), 1)
-    return Table(data.column_names, [Row(n, list(map(tables.as_text, row))) for n, row in rows])
+    return {name: list(map(tables.as_text, cells)) for name, cells in data.to_dict().items()}
 
 
 def _read_text(path: Path, wanted: list[str]) -> Table:

@@ -21,6 +21,15 @@ class Example(NamedTuple):
     """The journalist's whole turn."""
 
 
+def votes(gold: Indices) -> Indices:
+    """[rows, annotators]: how many annotators of the row gave that annotator's label."""
+    return np.asarray((gold[:, :, None] == gold[:, None, :]).sum(axis=2) * (gold >= 0))
+
+
+def most_frequent(gold: Indices) -> Indices:
+    return np.asarray(gold[np.arange(len(gold)), votes(gold).argmax(axis=1)])
+
+
 @dataclass(frozen=True)
 class Split:
     ids: Sequence[str]
@@ -33,10 +42,7 @@ class Split:
 
     def labels(self, task: str) -> Indices:
         """One label for each row: the annotators' most frequent, and the earliest in a tie."""
-        gold = self.gold[task]
-        votes = (gold[:, :, None] == gold[:, None, :]).sum(axis=2) * (gold >= 0)
-        labels: Indices = gold[np.arange(len(gold)), votes.argmax(axis=1)]
-        return labels
+        return most_frequent(self.gold[task])
 
     def take(self, rows: Iterable[int]) -> "Split":
         rows = list(rows)

@@ -63,8 +63,8 @@ def delimited(text: str, name: str, is_known: Callable[[str], bool]) -> list[Row
     """The rows that aren't empty, under the separator that sets the most known cells apart."""
     csv.field_size_limit(MAX_BYTES)
 
-    def rows(separator: str, strict: bool) -> Iterator[Row]:
-        reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, strict=strict)
+    def rows(separator: str) -> Iterator[Row]:
+        reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator)
         line = 1
         try:
             for cells in reader:
@@ -75,10 +75,10 @@ def delimited(text: str, name: str, is_known: Callable[[str], bool]) -> list[Row
             raise BenchError(f"{name}, line {line}: {error}. Check its quotes.") from error
 
     def known_cells(separator: str) -> int:
-        head = islice(rows(separator, strict=False), HEAD)
+        head = islice(rows(separator), HEAD)
         return sum(is_known(cell) for row in head for cell in row.cells)
 
-    return list(rows(max(",\t;|", key=known_cells), strict=False))
+    return list(rows(max(",\t;|", key=known_cells)))
 
 
 def json_table(text: str, name: str) -> Table:

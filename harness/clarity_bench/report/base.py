@@ -2,9 +2,15 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import click
 
 from clarity_bench.errors import unknown
+from clarity_bench.files import replacing
 from clarity_bench.report import tables
 from clarity_bench.report.tables import Table
 
@@ -14,9 +20,17 @@ WRITERS = {
     "latex": tables.latex,
     "csv": tables.spreadsheet,
 }
+SUFFIXES = {".md": "markdown", ".tex": "latex", ".csv": "csv", ".json": "json", ".html": "html"}
+
+
+class Figure(NamedTuple):
+    caption: str
+    svg: bytes
 
 
 class Report(ABC):
+    title = "clarity-bench"
+
     @abstractmethod
     def tables(self) -> Sequence[Table]: ...
 
@@ -28,14 +42,33 @@ class Report(ABC):
         """The tables for CSV, where a program wants one value in each cell."""
         return self.tables()
 
+    def sections(self) -> Iterable[Table | Figure]:
+        """The contents of the page."""
+        return self.tables()
+
+    def viewer(self) -> dict[str, Any] | None:
+        """The items for the page's viewer, if it has one."""
+        return None
+
     def render(self, format: str = "terminal") -> str:
         if format == "json":
             return json.dumps(self.data(), allow_nan=False)
+        if format == "html":
+            from clarity_bench.report.page import page
+
+            return page(self)
         if format not in WRITERS:
-            raise unknown("format", format, [*WRITERS, "json"])
+            raise unknown("format", format, [*WRITERS, "json", "html"])
         return "\n\n".join(
             map(WRITERS[format], self.sheets() if format == "csv" else self.tables())
         )
+
+    def save(self, path: str | PathLike[str], format: str | None = None) -> None:
+        """Write a file, by default in the format that its name ends in."""
+        path = Path(path)
+        text = self.render(format or SUFFIXES.get(path.suffix.lower(), "terminal"))
+        with replacing(path) as draft:
+            draft.write_text(click.unstyle(text) + "\n", "utf-8")
 
     def __str__(self) -> str:
         return self.render()

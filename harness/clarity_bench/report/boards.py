@@ -1,23 +1,14 @@
 """One leaderboard: the rows that share a benchmark, split, task, data and metric."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from statistics import fmean, stdev
 from string import ascii_lowercase
-from typing import Any, NamedTuple
 
 from clarity_bench.progress import duration
 from clarity_bench.report.published import PublishedBoard
-from clarity_bench.report.tables import Cell, Table, span
-from clarity_bench.runs.record import Record
-
-
-class Result(NamedTuple):
-    """A run as a board sees it."""
-
-    record: Record
-    scores: dict[str, dict[str, Any]]
-    """For each task, at least `macro_f1`, `ci95` and `signature`."""
+from clarity_bench.report.tables import Cell, Shown, Table, span
+from clarity_bench.runs.committed import Result
 
 
 @dataclass(frozen=True)
@@ -34,6 +25,8 @@ class Row:
     seeds: int | None = None
     sd: float | None = None
     run: str | None = None
+    committed: bool = False
+    """Whether the run comes from leaderboards/, not from the user's store."""
     profile: str | None = None
     train_seconds: float | None = None
     hardware: str | None = None
@@ -43,10 +36,14 @@ class Row:
     source: str | None = None
     digits: int = 3
 
+    @property
+    def short_id(self) -> str | None:
+        return self.run and self.run[:7] + "*" * self.committed
+
 
 def run_row(results: Sequence[Result], task: str) -> Row:
     """One run, or the mean of the seeds of one configuration."""
-    record, scores = results[0]
+    record, scores, folder = results[0]
     values = [result.scores[task]["macro_f1"] for result in results]
     hardware = {fit["hardware"] for result in results for fit in result.record.fits}
     times = [result.record.train_seconds or 0.0 for result in results]
@@ -60,6 +57,7 @@ def run_row(results: Sequence[Result], task: str) -> Row:
         seeds=len(values),
         sd=stdev(values) if len(values) > 1 else None,
         run=record.id,
+        committed=folder is not None,
         profile=record.profile,
         train_seconds=fmean(times) if record.fits else None,
         hardware=" and ".join(sorted(hardware)) or None,
@@ -97,6 +95,15 @@ def ranked(rows: Iterable[Row]) -> list[Row]:
     ]
 
 
+def _time(seconds: float, mark: str) -> Shown:
+    """It sorts by hardware first, since times on different hardware don't compare."""
+    return Shown(ord(mark) * 1e9 + seconds, f"{duration(seconds)} ({mark})")
+
+
+def _millions(count: int) -> str:
+    return f"{count / 1e6:.1f}M" if count < 1e7 else f"{count / 1e6:.0f}M"
+
+
 @dataclass(frozen=True)
 class Board:
     benchmark: str
@@ -104,33 +111,39 @@ class Board:
     task: str
     signature: str | None
     rows: Sequence[Row]
-    notes: Sequence[str] = field(default=())
+    notes: Sequence[str] = ()
+
+    @property
+    def title(self) -> str:
+        return f"{self.benchmark} {self.split}: macro-F1 for {self.task}"
 
     def table(self) -> Table:
         sources = list(dict.fromkeys(row.source for row in self.rows if row.source))
         machines = list(dict.fromkeys(row.hardware for row in self.rows if row.hardware))
         marks = dict(zip(machines, ascii_lowercase * len(machines), strict=False))
         columns = ["#", "system", "F1", "95% interval", "training", "size", "official", "from"]
+        columns.append("method")
         rows: list[list[Cell]] = [
             [
                 row.rank,
                 row.name,
-                f"{row.macro_f1:.{row.digits}f}",
+                Shown(row.macro_f1, f"{row.macro_f1:.{row.digits}f}"),
                 span(row.ci95) if row.sd is None else f"± {row.sd:.3f}, {row.seeds} seeds",
-                row.hardware and f"{duration(row.train_seconds or 0)} ({marks[row.hardware]})",
-                row.parameters and f"{row.parameters / 1e6:.{int(row.parameters < 1e7)}f}M",
+                row.hardware and _time(row.train_seconds or 0, marks[row.hardware]),
+                row.parameters and Shown(row.parameters, _millions(row.parameters)),
                 row.official_rank,
-                f"[{sources.index(row.source) + 1}]" if row.source else row.run and row.run[:7],
+                f"[{sources.index(row.source) + 1}]" if row.source else row.short_id,
+                row.method,
             ]
             for row in self.rows
         ]
-        used = [n for n in range(len(columns)) if any(row[n] is not None for row in rows)]
+        empty = [name for n, name in enumerate(columns) if all(row[n] is None for row in rows)]
         notes = [
             *self.notes,
+            *["* A run from leaderboards/."] * any(row.committed for row in self.rows),
             *(f"({mark}) {machine}" for machine, mark in marks.items()),
             *["Times on different hardware can't be compared."] * (len(machines) > 1),
             *(f"[{number}] {source}" for number, source in enumerate(sources, 1)),
             *filter(None, [self.signature]),
         ]
-        title = f"{self.benchmark} {self.split}: macro-F1 for {self.task}"
-        return Table(title, [columns[n] for n in used], [[r[n] for n in used] for r in rows], notes)
+        return Table(self.title, columns, rows, notes, wide=["method"]).without(empty)

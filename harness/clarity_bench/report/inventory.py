@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from clarity_bench.report.base import Report
-from clarity_bench.report.tables import Cell, Table
+from clarity_bench.report.tables import Table
 from clarity_bench.settings import spell
 from clarity_bench.system import System
 
@@ -33,7 +33,7 @@ class SystemsReport(Report):
 
     def tables(self) -> list[Table]:
         if self.detailed:
-            return list(map(_settings, self.systems))
+            return [table for system in self.systems for table in _settings(system)]
         rows = [
             [each["name"], ", ".join(each["tasks"]), ", ".join(each["profiles"]), each["summary"]]
             for each in self.data()
@@ -42,16 +42,14 @@ class SystemsReport(Report):
         return [Table("Systems", ["system", "tasks", "profiles", "summary"], rows, [note])]
 
 
-def _settings(system: System) -> Table:
+def _settings(system: System) -> list[Table]:
     profiles = system.profiles.values()
     fields = type(next(iter(profiles))).model_fields
-    rows: list[list[Cell]] = [
-        [name, *(spell(getattr(each, name)) for each in profiles), field.description]
-        for name, field in fields.items()
+    values = [[name, *(spell(getattr(each, name)) for each in profiles)] for name in fields]
+    meanings = [[name, field.description] for name, field in fields.items()]
+    title = f"{system.name} ({system.package}): {system.summary}"
+    note = "Change one with `bench run --set NAME=VALUE`."
+    return [
+        Table(title, ["setting", *system.profiles], values),
+        Table("What the settings mean", ["setting", "meaning"], meanings, [note]),
     ]
-    return Table(
-        f"{system.name} ({system.package}): {system.summary}",
-        ["setting", *system.profiles, "meaning"],
-        rows,
-        ["Change one with `bench run --set NAME=VALUE`."],
-    )

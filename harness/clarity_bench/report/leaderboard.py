@@ -6,12 +6,12 @@ from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 from clarity_bench.data.declaration import Benchmark
-from clarity_bench.report.base import Report
-from clarity_bench.report.boards import Board, Result, Row, published_rows, ranked, run_row
+from clarity_bench.report.base import Figure, Report
+from clarity_bench.report.boards import Board, Row, published_rows, ranked, run_row
 from clarity_bench.report.published import PublishedBoard, published_boards
-from clarity_bench.report.scores import task_figures
 from clarity_bench.report.tables import Table
 from clarity_bench.runs.catalogue import records
+from clarity_bench.runs.committed import Result, committed_results
 from clarity_bench.runs.record import Run
 from clarity_bench.runs.workspace import Workspace
 
@@ -25,17 +25,14 @@ def leaderboard(
     for split in splits:
         if split not in benchmark.splits:
             benchmark.check_split(split)
-    results = [
-        result_of(Run.read(workspace.store, record.id))
+    own = [
+        Result.of(Run.read(workspace.store, record.id))
         for record in records(workspace.store)
         if record.benchmark == benchmark.name and record.split in splits and not record.limit
     ]
+    results = {result.record.id: result for result in (*committed_results(), *own)}
     tasks = [benchmark.task(task).name] if task else list(benchmark.tasks)
-    return Leaderboard(gather(benchmark, splits, tasks, results))
-
-
-def result_of(run: Run) -> Result:
-    return Result(run.record, {task: task_figures(run, task) for task in run.scores})
+    return Leaderboard(gather(benchmark, splits, tasks, list(results.values())))
 
 
 def gather(
@@ -100,6 +97,7 @@ def _published_notes(published: PublishedBoard) -> Iterator[str]:
 
 @dataclass(frozen=True)
 class Leaderboard(Report):
+    title = "Leaderboards"
     boards: Sequence[Board]
 
     @property
@@ -116,6 +114,13 @@ class Leaderboard(Report):
 
     def tables(self) -> list[Table]:
         return [board.table() for board in self.boards]
+
+    def sections(self) -> Iterator[Table | Figure]:
+        from clarity_bench.report import plots
+
+        for board in self.boards:
+            yield board.table()
+            yield from plots.board_figures(board)
 
     def sheets(self) -> list[Table]:
         plain = [each.name for each in fields(Row) if each.name not in ("ci95", "digits")]

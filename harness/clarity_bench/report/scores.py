@@ -9,30 +9,13 @@ from clarity_bench.progress import duration, size
 from clarity_bench.report.base import Report
 from clarity_bench.report.tables import Cell, Table, span
 from clarity_bench.runs.record import Run
-from clarity_bench.scoring.metrics import Score
-
-
-def figures(score: Score) -> dict[str, Any]:
-    return {"macro_f1": score.macro_f1, "ci95": list(score.ci95), "accuracy": score.accuracy}
-
-
-def task_figures(run: Run, task: str) -> dict[str, Any]:
-    score = run.scores[task]
-    found = figures(score) | {
-        "signature": run.signature(task),
-        "per_class": {label: each._asdict() for label, each in score.per_class.items()},
-    }
-    if task in run.unofficial_scores:
-        found["unofficial_any_annotator"] = figures(run.unofficial_scores[task])
-    if folds := run.fold_scores(task):
-        found |= {"folds": folds, "fold_mean": fmean(folds), "fold_sd": stdev(folds)}
-    return found
 
 
 @dataclass(frozen=True)
 class RunReport(Report):
     run: Run
     stored: bool = True
+    by_class: bool = True
 
     def data(self) -> dict[str, Any]:
         run, record = self.run, self.run.record
@@ -48,17 +31,17 @@ class RunReport(Report):
             "cached": run.cached,
             "signature": run.signature(),
             "caveats": record.caveats,
-            "scores": {task: task_figures(run, task) for task in run.scores},
+            "scores": {task: run.figures(task) for task in run.scores},
         }
 
     def tables(self) -> list[Table]:
-        tables = [self._overview(), *map(self._classes, self.run.scores)]
+        tables = [self.overview(), *map(self._classes, self.run.scores if self.by_class else ())]
         folds = {task: self.run.fold_scores(task) for task in self.run.scores}
         if any(folds.values()):
             tables.append(spread_table("Macro-F1 of each fold", "fold", folds))
         return tables
 
-    def _overview(self) -> Table:
+    def overview(self) -> Table:
         run, record = self.run, self.run.record
         scores = dict(run.scores)
         scores |= {f"{t}, any annotator (unofficial)": s for t, s in run.unofficial_scores.items()}
@@ -126,4 +109,4 @@ class SeedsReport(Report):
     def tables(self) -> list[Table]:
         title = f"{self.runs[0].name}: macro-F1 of {len(self.runs)} seeds"
         spread = [spread_table(title, "run", scores)] if (scores := self._scores()) else []
-        return [*(RunReport(run).tables()[0] for run in self.runs), *spread]
+        return [*(RunReport(run).overview() for run in self.runs), *spread]

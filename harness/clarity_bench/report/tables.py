@@ -3,12 +3,24 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from clarity_bench.progress import printable
 
-Cell = str | int | float | None
+
+class Shown(NamedTuple):
+    """A number with a text of its own. A page sorts it by the number."""
+
+    value: float
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+Cell = str | int | float | Shown | None
 
 
 @dataclass(frozen=True)
@@ -18,6 +30,13 @@ class Table:
     rows: Sequence[Sequence[Cell]]
     notes: Sequence[str] = ()
     digits: int = 3
+    wide: Collection[str] = ()
+    """Columns that a terminal and a printed page have no room for."""
+
+    def without(self, names: Collection[str]) -> "Table":
+        kept = [place for place, name in enumerate(self.columns) if name not in names]
+        rows = [[row[place] for place in kept] for row in self.rows]
+        return replace(self, columns=[self.columns[place] for place in kept], rows=rows)
 
     def text(self, cell: Cell) -> str:
         if isinstance(cell, float):
@@ -32,7 +51,13 @@ class Table:
     def numeric(self) -> list[bool]:
         """For each column, whether it holds numbers, and so aligns right."""
         columns = range(len(self.columns))
-        return [any(isinstance(row[place], int | float) for row in self.rows) for place in columns]
+        return [any(number(row[place]) is not None for row in self.rows) for place in columns]
+
+
+def number(cell: Cell) -> float | None:
+    if isinstance(cell, Shown):
+        return cell.value
+    return None if isinstance(cell, str) else cell
 
 
 def one_line(text: str) -> str:
@@ -43,28 +68,37 @@ def span(bounds: Sequence[float] | None) -> str | None:
     return None if bounds is None else f"{bounds[0]:.3f} to {bounds[1]:.3f}"
 
 
+_CHANGE = re.compile(r"(?<=\S)\+(?=\w+=)")
+
+
 def terminal(table: Table) -> str:
     from rich import box
     from rich.console import Console
     from rich.table import Table as Grid
     from rich.text import Text
 
+    table = table.without(table.wide)
     grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     cells = table.cells
     for place, (name, numeric) in enumerate(zip(table.columns, table.numeric, strict=True)):
-        is_short = max((len(row[place]) for row in cells), default=0) <= 16 and len(name) <= 10
-        justify = "right" if numeric else "left"
-        grid.add_column(Text(one_line(name)), justify=justify, overflow="fold", no_wrap=is_short)  # type: ignore[arg-type]
+        is_short = max((len(row[place]) for row in cells), default=0) <= 16 and len(name) <= 12
+        grid.add_column(
+            Text(one_line(name)),
+            justify="right" if numeric else "left",
+            overflow="fold",
+            no_wrap=is_short,
+        )
     for row in cells:
-        grid.add_row(*map(Text, row))
+        # A long name with changed settings breaks before each of them.
+        grid.add_row(*(Text(_CHANGE.sub("\n+", cell) if len(cell) > 28 else cell) for cell in row))
     console = Console()
     with console.capture() as capture:
         console.print(Text(one_line(table.title), style="bold"))
         if table.rows:
             console.print(grid)
         for note in table.notes:
-            # A signature stays on one line, so that it can be copied.
-            console.print(Text(one_line(note), style="dim"), soft_wrap=" " not in note)
+            is_copied = note.startswith(("bench ", "bench:"))  # a command or a signature
+            console.print(Text(printable(note), style="dim"), soft_wrap=is_copied)
     return "\n".join(line.rstrip() for line in capture.get().splitlines())
 
 
@@ -95,6 +129,7 @@ def latex(table: Table) -> str:
     def escape(text: str) -> str:
         return one_line(text).translate(str.maketrans(_LATEX))
 
+    table = table.without(table.wide)
     rows = [list(map(escape, row)) for row in (table.columns, *table.cells)]
     grid = _grid(table, rows, "latex_raw").split(r"\hline")
     rules = zip(grid, (r"\toprule", r"\midrule", r"\bottomrule", ""), strict=False)
@@ -120,7 +155,9 @@ def _grid(table: Table, rows: list[list[str]], style: str) -> str:
 def spreadsheet(table: Table) -> str:
     def guard(cell: Cell) -> Cell:
         """A spreadsheet would run text that starts like a formula."""
-        return re.sub(r"^[=+\-@]", r"'\g<0>", one_line(cell)) if isinstance(cell, str) else cell
+        if isinstance(cell, str):
+            return re.sub(r"^[=+\-@]", r"'\g<0>", one_line(cell))
+        return str(cell) if isinstance(cell, Shown) else cell
 
     buffer = io.StringIO()
     rows = (map(guard, row) for row in (table.columns, *table.rows))

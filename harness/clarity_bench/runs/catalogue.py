@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from clarity_bench.errors import BenchError, unknown
 from clarity_bench.progress import say
+from clarity_bench.runs.committed import committed_results, restore
 from clarity_bench.runs.record import Record, Run
 from clarity_bench.runs.store import Store
 from clarity_bench.runs.workspace import Workspace
@@ -26,36 +27,61 @@ def stored_runs(*, workspace: Workspace | None = None) -> list[Run]:
     return [Run.read(store, record.id) for record in records(store)]
 
 
-def find_run(reference: str, split: str = "dev", *, workspace: Workspace | None = None) -> Run:
-    """A run by its id, a unique prefix of that, or its name.
+def find_run(
+    reference: str,
+    split: str = "dev",
+    *,
+    committed: bool = False,
+    workspace: Workspace | None = None,
+) -> Run:
+    """A stored run by its id, a unique prefix of that, or its name.
 
     A name stands for one configuration, and gives its run on `split` if there is one.
+    With `committed`, a run that the store lacks is looked for in leaderboards/.
     """
     workspace = workspace or Workspace()
-    store = workspace.store
+    store, benchmark = workspace.store, workspace.benchmark.name
     known = records(store)
-    own = [record for record in known if record.benchmark == workspace.benchmark.name]
-    if named := named_records(reference, own):
+    if record := _choose(reference, split, benchmark, known):
+        return Run.read(store, record.id)
+    for key in store.runs.stored():
+        if reference and key.startswith(reference):
+            return Run.read(store, key)  # it is not among the records, and this tells why
+    results = committed_results() if committed else []
+    record = _choose(reference, split, benchmark, [result.record for result in results])
+    for result in results:
+        if result.record is record and result.folder:
+            say(f"{reference} is not in your store, so this is its run from leaderboards/.")
+            return restore(result.record, result.folder, workspace)
+    raise _not_found(reference, workspace, known)
+
+
+def _choose(reference: str, split: str, benchmark: str, known: list[Record]) -> Record | None:
+    if named := named_records(reference, [r for r in known if r.benchmark == benchmark]):
+        # A team's files for different splits, imported under one name, don't clash.
+        named = [r for r in named if r.kind == "run" or r.split == split] or named
         if len({record.recipe for record in named}) > 1:
             raise ambiguous(reference, named)
-        best = max(named, key=lambda r: (-r.repeat, r.split == split, r.created))
-        return Run.read(store, best.id)
-    keys = [key for key in store.runs.stored() if reference and key.startswith(reference)]
-    if len(keys) == 1:
-        return Run.read(store, keys[0])
-    if keys:
-        raise ambiguous(reference, [record for record in known if record.id in keys])
+        return max(named, key=lambda r: (-r.repeat, r.split == split, r.created))
+    matches = [record for record in known if reference and record.id.startswith(reference)]
+    if len(matches) > 1:
+        raise ambiguous(reference, matches)
+    return matches[0] if matches else None
+
+
+def _not_found(reference: str, workspace: Workspace, known: list[Record]) -> BenchError:
+    benchmark = workspace.benchmark.name
     if kin := [record for record in known if reference in (record.system, record.name)]:
-        raise BenchError(
-            f"{reference} has no full run without overrides on {workspace.benchmark.name}. "
+        return BenchError(
+            f"{reference} has no full run without overrides on {benchmark}. "
             f"Make one with `bench run`, or give one of these ids:{_listing(kin)}"
         )
-    if not own:
-        raise BenchError(
-            f"There is no run {reference!r}: {store.root} holds none of "
-            f"{workspace.benchmark.name}. Make one with `bench run --system NAME`."
-        )
-    raise unknown("run", reference, dict.fromkeys(record.name for record in own))
+    if names := dict.fromkeys(record.name for record in known if record.benchmark == benchmark):
+        return unknown("run", reference, names)
+    return BenchError(
+        f"There is no run {reference!r}: {workspace.store.root} holds none of {benchmark}. "
+        "Make one with `bench run --system NAME`."
+    )
 
 
 def named_records(name: str, candidates: Iterable[Record]) -> list[Record]:

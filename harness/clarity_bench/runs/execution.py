@@ -75,9 +75,7 @@ def make_plans(
     plans = [make_plan(each, profile, settings or {}, workspace, chosen, limit) for each in systems]
     for plan in plans:
         if profile is None and len(plan.system.profiles) > 1:
-            say(
-                f"{plan.system.name}: using the profile {plan.profile}, the default on {chosen.kind}."
-            )
+            say(f"{plan.system.name}: using profile {plan.profile}, the default on {chosen.kind}.")
     return [replace(plan, repeat=repeat) for plan in plans for repeat in range(seeds)]
 
 
@@ -97,9 +95,7 @@ def execute(plan: Plan, split: str) -> Run:
         _fit(plan, missing_jobs(plan, split))
         ensemble = Ensemble(plan)
         scored, items = (_held_out if split in HELD_OUT else _predicted)(ensemble, split)
-        record = _record(key, ensemble, split, scored)
-        items.write(folder, record.labels)
-        return record.model_dump(mode="json")
+        return Run(_record(key, ensemble, split, scored), items).write(folder)
 
     store.runs.ensure(key, make)
     return Run.read(store, key, cached=not made)

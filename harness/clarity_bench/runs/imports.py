@@ -10,7 +10,6 @@ from clarity_bench.model import Prediction
 from clarity_bench.progress import say
 from clarity_bench.runs.items import Items
 from clarity_bench.runs.record import Record, Run
-from clarity_bench.runs.store import Manifest
 from clarity_bench.runs.workspace import PathLike, Workspace
 
 
@@ -55,13 +54,9 @@ def score(
         labels={each: benchmark.tasks[each].labels for each in labels},
     )
     items = Items.of(benchmark, data, {each: Prediction(labels[each]) for each in labels})
+    run = Run(record, items)
     if name is None:
-        return Run(record, items)
-
-    def make(folder: Path) -> Manifest:
-        items.write(folder, record.labels)
-        return record.model_dump(mode="json")
-
+        return run
     cached = record.id in workspace.store.runs
-    stored = Record.model_validate(workspace.store.runs.ensure(record.id, make))
+    stored = Record.model_validate(workspace.store.runs.ensure(record.id, run.write))
     return Run(stored, items, cached)

@@ -1,4 +1,4 @@
-"""A run's predictions.parquet: a row for each item, with labels but none of the data's text."""
+"""A run's predictions: a row for each item, with labels but none of the data's text."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,6 @@ from clarity_bench.data.declaration import Benchmark, Task
 from clarity_bench.data.split import Split
 from clarity_bench.model import Array, Prediction
 
-FILE = "predictions.parquet"
 Labels = Mapping[str, Sequence[str]]
 
 
@@ -48,8 +47,8 @@ class Items:
         folds = np.zeros(len(split), dtype=int) if folds is None else folds
         return cls(split.ids, split.groups, folds, predictions, gold, any_gold)
 
-    def write(self, folder: Path, labels: Labels) -> None:
-        import pyarrow
+    def write(self, path: Path, labels: Labels, *, as_csv: bool = False) -> None:
+        import pyarrow.csv
         import pyarrow.parquet
 
         columns: dict[str, Any] = {"id": self.ids, "group": self.groups, "fold": self.folds}
@@ -62,17 +61,24 @@ class Items:
             if probabilities is not None:
                 for label, column in zip(labels[task], probabilities.T, strict=True):
                     columns[f"p.{task}.{label}"] = column
-        pyarrow.parquet.write_table(pyarrow.table(columns), folder / FILE)
+        write = pyarrow.csv.write_csv if as_csv else pyarrow.parquet.write_table
+        write(pyarrow.table(columns), path)
 
     @classmethod
-    def read(cls, folder: Path, labels: Labels) -> "Items":
+    def read(cls, path: Path, labels: Labels) -> "Items":
+        import pyarrow.csv
         import pyarrow.parquet
 
-        with pyarrow.parquet.ParquetFile(folder / FILE) as file:
-            columns = file.read().to_pydict()
+        if path.suffix == ".csv":
+            texts = dict.fromkeys(["id", *(f"label.{task}" for task in labels)], "string")
+            options = pyarrow.csv.ConvertOptions(column_types=texts)
+            columns = pyarrow.csv.read_csv(path, convert_options=options).to_pydict()
+        else:
+            with pyarrow.parquet.ParquetFile(path) as file:
+                columns = file.read().to_pydict()
 
         def indices(task: str, column: str) -> Array:
-            places = {None: -1} | {label: index for index, label in enumerate(labels[task])}
+            places = {None: -1, "": -1} | {label: index for index, label in enumerate(labels[task])}
             return np.array([places[label] for label in columns[column]])
 
         def gold(kind: str) -> dict[str, Array]:

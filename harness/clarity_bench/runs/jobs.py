@@ -57,7 +57,7 @@ class Job:
             model = self.new_model(store, device, training=True)
             started = time.monotonic()
             model.fit(train.take(parts.train), train.take(parts.validation))
-            seconds = time.monotonic() - started + model.facts.pop("resumed_seconds", 0)
+            seconds = time.monotonic() - started + model.context.extra_seconds
             model.save(folder)
             return model.facts | {
                 "key": self.key,

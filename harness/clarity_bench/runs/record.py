@@ -1,22 +1,31 @@
 """A stored run: what made it, its predictions, and the scores that follow from them."""
 
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from importlib.metadata import version
+from pathlib import Path
 from platform import python_version
+from statistics import fmean, stdev
 from typing import Any, Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
+from clarity_bench.data.declaration import HELD_OUT
+from clarity_bench.data.split import Split
+from clarity_bench.errors import BenchError
 from clarity_bench.files import digest
+from clarity_bench.model import Array
 from clarity_bench.runs.items import Items
-from clarity_bench.runs.store import Store
+from clarity_bench.runs.store import Manifest, Store
+from clarity_bench.runs.workspace import Workspace
 from clarity_bench.scoring.metrics import METRIC, Score
 from clarity_bench.settings import spell
 
+PREDICTIONS = "predictions.parquet"
 LIBRARIES = ("clarity-bench", "numpy", "scikit-learn", "torch", "transformers")
 
 
@@ -71,6 +80,14 @@ class Record(BaseModel):
     def name(self) -> str:
         return run_name(self.system, self.profile, self.overrides, self.limit)
 
+    def command(self, split: str, workspace: Workspace) -> str:
+        """The command that runs this configuration in full."""
+        words = ["bench", "run", "--system", self.system, "--profile", str(self.profile)]
+        for name, value in self.overrides.items():
+            words += ["--set", f"{name}={spell(value)}"]
+        words += ["--seeds", str(self.repeat + 1)] * bool(self.repeat)
+        return shlex.join([*words, "--split", split, *workspace.options()])
+
     @property
     def train_seconds(self) -> float | None:
         return sum(fit["seconds"] for fit in self.fits) if self.fits else None
@@ -95,7 +112,7 @@ class Run:
     @classmethod
     def read(cls, store: Store, key: str, *, cached: bool = True) -> "Run":
         record = Record.model_validate(store.runs.read(key))
-        return cls(record, Items.read(store.runs.path(key), record.labels), cached)
+        return cls(record, Items.read(store.runs.path(key) / PREDICTIONS, record.labels), cached)
 
     @property
     def id(self) -> str:
@@ -104,6 +121,24 @@ class Run:
     @property
     def name(self) -> str:
         return self.record.name
+
+    def write(self, folder: Path) -> Manifest:
+        self.items.write(folder / PREDICTIONS, self.record.labels)
+        return self.record.model_dump(mode="json")
+
+    def data(self, workspace: Workspace) -> Split:
+        """The items themselves, in the run's order."""
+        record = self.record
+        name = "train" if record.split in HELD_OUT else record.split
+        split = workspace.on(record.benchmark).split(name)
+        rows = {key: row for row, key in enumerate(split.ids)}
+        data = split.take(rows[key] for key in self.items.ids if key in rows)
+        if data.inputs_digest != record.inputs:
+            raise BenchError(
+                f"{self.name} was made on other {name} data than is here now. "
+                "Point --data-dir at the data that it used, or run it again."
+            )
+        return data
 
     def labels(self, task: str) -> list[str | None]:
         """The predicted label of each item, or None where it is invalid."""
@@ -122,13 +157,26 @@ class Run:
 
     def fold_scores(self, task: str) -> list[float]:
         """Each fold's macro-F1, if the run has several."""
-        folds, gold = self.items.folds, self.items.gold[task]
-        each = [self._score(task, gold, folds == fold).macro_f1 for fold in np.unique(folds)]
+        folds = self.items.folds
+        each = [self.scores[task].on(folds == fold).macro_f1 for fold in np.unique(folds)]
         return each if len(each) > 1 else []
 
-    def _score(self, task: str, gold: Any, rows: Any = slice(None)) -> Score:
+    def figures(self, task: str) -> dict[str, Any]:
+        """All of a task's scores, as JSON."""
+        score = self.scores[task]
+        found = score.summary() | {
+            "signature": self.signature(task),
+            "per_class": {label: each._asdict() for label, each in score.per_class.items()},
+        }
+        if task in self.unofficial_scores:
+            found["unofficial_any_annotator"] = self.unofficial_scores[task].summary()
+        if folds := self.fold_scores(task):
+            found |= {"folds": folds, "fold_mean": fmean(folds), "fold_sd": stdev(folds)}
+        return found
+
+    def _score(self, task: str, gold: Array) -> Score:
         predicted = self.items.predictions[task].labels
-        return Score(self.record.labels[task], predicted[rows], gold[rows], self.items.groups[rows])
+        return Score(self.record.labels[task], predicted, gold, self.items.groups)
 
     def data_digest(self, task: str) -> str:
         """The contents of the inputs, then those of the task's gold."""
@@ -142,7 +190,7 @@ class Run:
         record = self.record
         tasks = tasks or tuple(record.labels)
         fields = {
-            "benchmark": record.benchmark,
+            "bench": record.benchmark,
             "split": record.split + "-ungrouped" * record.ungrouped,
             "task": "+".join(tasks),
             "data": "+".join(map(self.data_digest, tasks)),

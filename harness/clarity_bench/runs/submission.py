@@ -1,6 +1,5 @@
 """Write a run's labels as a submission to the shared task."""
 
-import shlex
 from dataclasses import replace
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -14,7 +13,6 @@ from clarity_bench.runs.execution import execute, missing_jobs
 from clarity_bench.runs.plan import make_plan
 from clarity_bench.runs.record import Record, Run
 from clarity_bench.runs.workspace import PathLike, Workspace
-from clarity_bench.settings import spell
 
 
 def export(
@@ -52,9 +50,8 @@ def export(
 
 def _on_split(record: Record, split: str, workspace: Workspace, device: str) -> Run:
     """The run of the same fits on another split."""
+    workspace = workspace.on(record.benchmark)
     store = workspace.store
-    if workspace.benchmark.name != record.benchmark:
-        workspace = Workspace(record.benchmark, workspace.data_dir, store.root)
     workspace.benchmark.check_split(split)
     wanted = record.recipe, record.repeat, record.benchmark, split
     for other in reversed(records(store)):
@@ -74,7 +71,4 @@ def _on_split(record: Record, split: str, workspace: Workspace, device: str) -> 
         cause = f"The weights that {record.name} needs for {split} aren't in the store"
     else:
         return execute(plan, split)
-    words = ["bench", "run", "--system", record.system, "--profile", plan.profile, "--split", split]
-    words += [f"--set={name}={spell(value)}" for name, value in record.overrides.items()]
-    words += ["--benchmark", record.benchmark]
-    raise BenchError(f"{cause}. Train first, with: {shlex.join(words)}")
+    raise BenchError(f"{cause}. Train first, with: {record.command(split, workspace)}")

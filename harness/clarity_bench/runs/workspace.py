@@ -39,6 +39,19 @@ class Workspace:
     def store(self) -> Store:
         return Store(self.runs_dir or user_data_path("clarity-bench", appauthor=False))
 
+    def on(self, benchmark: str) -> "Workspace":
+        """The same folders with another benchmark."""
+        same = benchmark == self.benchmark.name
+        return self if same else Workspace(benchmark, self.data_dir, self.runs_dir)
+
+    def options(self) -> list[str]:
+        """What a command needs, beyond the environment, to work in this workspace."""
+        words = ["--benchmark", self.benchmark.name] * (self.benchmark.name != "clarity")
+        for name, folder in (("data", self.data_dir), ("runs", self.runs_dir)):
+            if folder != _folder(os.environ.get(f"BENCH_{name.upper()}_DIR")):
+                words += [f"--{name}-dir", str(folder)]
+        return words
+
     def split(self, name: str) -> "Split":
         from clarity_bench.data.loading import load_split
 

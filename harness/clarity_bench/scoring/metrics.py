@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -51,12 +51,24 @@ class Score:
         return float(self.average(self.counts.sum(axis=0)))
 
     @cached_property
+    def right(self) -> Array:
+        """[items]: whether any annotator gave the predicted label."""
+        return np.asarray(self.counts[:, TP].any(axis=1))
+
+    @cached_property
     def accuracy(self) -> float:
-        return float(self.counts[:, TP].sum() / len(self.counts))
+        return float(self.right.mean())
+
+    def on(self, rows: Array) -> "Score":
+        """The score of some of the items, over the classes in their own gold."""
+        return Score(self.labels, self.predicted[rows], self.gold[rows], self.groups[rows])
 
     @cached_property
     def ci95(self) -> tuple[float, float]:
         return interval(self.average(bootstrap(self.counts, self.groups)))
+
+    def summary(self) -> dict[str, Any]:
+        return {"macro_f1": self.macro_f1, "ci95": list(self.ci95), "accuracy": self.accuracy}
 
     @cached_property
     def per_class(self) -> dict[str, ClassScore]:

@@ -21,6 +21,11 @@ def bootstrap(counts: Array, groups: Array, resamples: int = RESAMPLES) -> Array
     return _resample(_with_replacement, counts, groups, resamples)
 
 
+def halves(counts: Array, groups: Array, resamples: int = RESAMPLES) -> Array:
+    """[resamples, ...]: the counts summed over the answers that a coin picks."""
+    return _resample(_by_coin, counts, groups, resamples)
+
+
 def interval(values: Array) -> tuple[float, float]:
     """The central 95%."""
     low, high = np.percentile(values, [2.5, 97.5])
@@ -29,6 +34,10 @@ def interval(values: Array) -> tuple[float, float]:
 
 def _with_replacement(rng: np.random.Generator, frequencies: Array, size: int) -> Array:
     return rng.multinomial(frequencies.sum(), frequencies / frequencies.sum(), size)
+
+
+def _by_coin(rng: np.random.Generator, frequencies: Array, size: int) -> Array:
+    return rng.binomial(frequencies, 0.5, (size, len(frequencies)))
 
 
 def _resample(draw: Draw, counts: Array, groups: Array, resamples: int) -> Array:
@@ -55,7 +64,7 @@ def _answers(counts: Array, groups: Array) -> tuple[Array, Array]:
     order = np.argsort(groups, kind="stable")
     _, starts, sizes = np.unique(groups[order], return_index=True, return_counts=True)
     flat = counts.reshape(len(counts), -1)[order]
-    sums = np.add.reduceat(flat, starts, dtype=np.min_scalar_type(sizes.max()))
+    sums = np.add.reduceat(flat, starts, dtype=np.min_scalar_type(int(flat.max()) * sizes.max()))
     if len(sums) <= FEW_ANSWERS:
         return sums.astype(float), np.ones(len(sums), dtype=int)
     rows = np.ascontiguousarray(sums).view(f"V{sums.shape[1] * sums.itemsize}")

@@ -1,0 +1,1 @@
+"""Many runs with one purpose: an ablation suite, or a hyperparameter search."""
