@@ -1,0 +1,65 @@
+import csv
+from pathlib import Path
+
+import pytest
+
+import clarity_bench as cb
+from clarity_bench.report.publishing import render_pages
+from clarity_bench.runs.committed import committed_results, restore
+from helpers import ROOT, probabilities
+
+COMMITTED = committed_results(ROOT / "leaderboards")
+
+
+@pytest.fixture(scope="module")
+def workspaces():
+    """Lets the tests of the committed runs read the data once."""
+    return {}
+
+
+@pytest.mark.parametrize("result", COMMITTED, ids=lambda result: result.folder.name)
+def test_each_committed_score_follows_from_its_predictions(real, workspaces, result):
+    run = restore(result.record, result.folder, workspaces.setdefault("real", real))
+    assert set(run.scores) == set(result.scores)
+    for task, stated in result.scores.items():
+        assert run.signature(task) == stated["signature"]
+        assert run.scores[task].macro_f1 == pytest.approx(stated["macro_f1"], abs=1e-12)
+        assert run.scores[task].ci95 == pytest.approx(stated["ci95"], abs=0.005)
+
+
+def test_the_committed_pages_are_current():
+    for name, text in render_pages(COMMITTED).items():
+        assert (ROOT / "leaderboards" / name).read_text() == text, "run `bench publish`"
+
+
+def test_a_published_run_has_no_text_or_gold_and_comes_back_whole(bench, sample, tmp_path):
+    run = cb.run("tfidf", workspace=sample)
+    bench("publish", "tfidf", "--benchmark", "sample")
+    folder = Path("leaderboards/runs/sample/tfidf@default.dev")
+    header = next(csv.reader((folder / "predictions.csv").read_text().splitlines()))
+    assert {name.partition(".")[0] for name in header} == {"id", "group", "fold", "label", "p"}
+    assert str(tmp_path) not in (folder / "run.json").read_text()
+    assert f"{run.scores['evasion'].macro_f1:.3f}" in Path("leaderboards/README.md").read_text()
+    elsewhere = cb.Workspace("sample", runs_dir="empty")
+    back = cb.find_run("tfidf", committed=True, workspace=elsewhere)
+    assert back.figures("evasion") == run.figures("evasion")
+    assert probabilities(back) == pytest.approx(probabilities(run))
+    for workspace in (elsewhere, sample):
+        assert [row.run for row in cb.leaderboard(workspace=workspace).rows] == [run.id] * 2
+    scored = cb.score(folder / "predictions.csv", workspace=sample)
+    assert scored.labels("clarity") == run.labels("clarity")
+
+
+def test_a_name_stays_inside_the_folder(sample):
+    Path("file").write_text("Ambivalent\n" * 30)
+    folder = cb.publish(cb.score("file", name="../../up", workspace=sample))[0]
+    assert folder.resolve().parent == Path("leaderboards/runs/sample").resolve()
+
+
+def test_a_limited_run_or_a_foreign_page_is_refused(sample):
+    with pytest.raises(cb.BenchError, match="limited"):
+        cb.publish(cb.run("majority", limit=5, workspace=sample))
+    Path("README.md").write_text("Mine")
+    with pytest.raises(cb.BenchError, match="isn't a rendered page"):
+        cb.publish(to=".")
+    assert Path("README.md").read_text() == "Mine"

@@ -1,0 +1,207 @@
+"""The runner's shortcuts change nothing in the mathematics."""
+
+import numpy as np
+import pytest
+import torch
+import transformers
+
+import clarity_bench as cb
+from clarity_bench.hardware import choose_device, cpu
+from clarity_bench.runner.encoders import Encoder
+from clarity_bench.runner.training import Trainer, make_optimizer, rate_factor
+from helpers import ARCHITECTURES, new_model, probabilities
+
+DEVICES = [
+    "cpu",
+    pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA")),
+]
+EXACT = {"window": 24, "stride": 12, "dropout": 0, "freeze_embeddings": False, "precision": "fp32"}
+
+
+def prepared(encoder, sample, device="cpu", system="chunk-maxpool", **changes):
+    model = new_model(
+        system, {"encoder": encoder, **EXACT, **changes}, device=choose_device(device)
+    )
+    batch = sample.split("train").take(range(6))
+    model.stats = model.statistics(sample.split("train"))
+    model.build(encoder)
+    targets = {task: torch.tensor(batch.labels(task), device=device) for task in model.tasks}
+    return model, model.items(batch.examples), targets
+
+
+def gradients(module):
+    return {name: p.grad.clone() for name, p in module.named_parameters() if p.grad is not None}
+
+
+def assert_close(ours, theirs):
+    torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=1e-4)
+
+
+def stock_states(stock, windows):
+    """Every window padded to one length, through the model as transformers ships it."""
+    ids, segments, mask = torch.zeros(3, len(windows), 24, dtype=torch.long)
+    ids += stock.config.pad_token_id
+    for row, window in enumerate(windows):
+        ids[row, : len(window)] = torch.tensor(window.ids)
+        segments[row, : len(window)] = torch.tensor(window.segments)
+        mask[row, : len(window)] = 1
+    inputs = {"input_ids": ids, "attention_mask": mask}
+    if stock.config.model_type == "bert":
+        inputs["token_type_ids"] = segments
+    return stock(**{name: each.to(stock.device) for name, each in inputs.items()})[0]
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("system", ["chunk-maxpool", "chunk-meanpool"])
+@pytest.mark.parametrize("architecture", [name for name in ARCHITECTURES if name != "nli"])
+def test_outputs_and_gradients_equal_a_plain_padded_model(
+    encoders, sample, architecture, system, device
+):
+    model, items, targets = prepared(encoders(architecture), sample, device, system)
+    network = model.network
+    loss = network.backpropagate(items, targets, model.loss)
+    encoder_gradients, head_gradients = gradients(network.encoder.model), gradients(network.head)
+    network.zero_grad()
+
+    stock = transformers.AutoModel.from_pretrained(encoders(architecture)).to(device).eval()
+    pool = torch.amax if system == "chunk-maxpool" else torch.mean
+    pooled = torch.stack([pool(stock_states(stock, item.windows)[:, 0], 0) for item in items])
+    logits = {task: head(pooled) for task, head in zip(targets, network.head.heads, strict=True)}
+    expected = sum(torch.nn.functional.cross_entropy(logits[t], targets[t]) for t in targets)
+    expected.backward()
+
+    assert len({len(window) for item in items for window in item.windows}) > 2
+    assert_close(network.infer(items, id), {task: each.cpu() for task, each in logits.items()})
+    assert_close(loss, expected)
+    assert_close(encoder_gradients, gradients(stock))
+    assert_close(head_gradients, gradients(network.head))
+    assert max(each.abs().max() for each in encoder_gradients.values()) > 1e-2
+
+
+@pytest.mark.parametrize("architecture", ["roberta", "bert", "modernbert", "deberta-v3"])
+def test_the_states_of_all_tokens_of_a_pair_are_right(encoders, sample, architecture):
+    model, _, _ = prepared(encoders(architecture), sample)
+    pairs = sample.split("dev").examples[:5]
+    windows = [model.tokenize(e.question, e.answer, 24 - 3 * n) for n, e in enumerate(pairs)]
+    stock = transformers.AutoModel.from_pretrained(encoders(architecture))
+    padded = stock_states(stock, windows)
+    expected = torch.cat([row[: len(w)] for row, w in zip(padded, windows, strict=True)])
+    assert_close(model.network.encoder(windows, first_only=False), expected)
+
+
+@pytest.mark.parametrize("budget", [100, 24])
+@pytest.mark.parametrize("loss", ["plain", "weighted", "focal"])
+def test_a_split_batch_has_the_gradient_of_the_whole(encoders, sample, loss, budget):
+    model, items, targets = prepared(encoders(), sample, loss=loss)
+    whole = model.network.backpropagate(items, targets, model.loss), gradients(model.network)
+    model.network.budget = budget
+    split = model.network.backpropagate(items, targets, model.loss), gradients(model.network)
+    assert_close(split, whole)
+
+
+def limit_memory(encoder, fits):
+    def check(module, arguments):
+        if not fits(sum(map(len, arguments[0]))):
+            raise torch.OutOfMemoryError
+
+    encoder.register_forward_pre_hook(check)
+
+
+@pytest.mark.parametrize("architecture", ["roberta", "modernbert", "deberta-v3"])
+def test_out_of_memory_splits_then_checkpoints_with_the_same_gradient(
+    encoders, sample, architecture
+):
+    model, items, targets = prepared(encoders(architecture), sample)
+    network = model.network
+    network.backpropagate(items, targets, model.loss)
+    whole = gradients(network)
+    limit_memory(network.encoder, lambda tokens: tokens <= 24 and network.encoder.checkpointing)
+    network.backpropagate(items, targets, model.loss)
+    assert (network.budget, network.encoder.checkpointing) == (24, True)
+    assert_close(gradients(network), whole)
+    limit_memory(network.encoder, lambda tokens: False)
+    with pytest.raises(cb.BenchError, match="Out of memory"):
+        network.backpropagate(items, targets, model.loss)
+
+
+def test_an_unpackable_architecture_gets_little_padding(encoders, sample):
+    model, items, _ = prepared(encoders("deberta-v3"), sample)
+    windows = [window for item in items for window in item.windows]
+    encoder = model.network.encoder
+    computed = sum(output[0].shape[:2].numel() for _, output in encoder.run_padded(windows))
+    assert type(encoder) is Encoder
+    assert computed <= 1.1 * sum(map(len, windows))
+
+
+def test_special_tokens_in_an_answer_stay_text(tiny):
+    ids = new_model("chunk-maxpool", tiny).tokenize("a <pad> b </s> c").ids
+    assert [each for each in ids if each < 3] == [0, 2]
+
+
+def test_the_schedule_is_that_of_transformers():
+    optimizer = torch.optim.SGD([torch.nn.Parameter(torch.zeros(1))], lr=1)
+    theirs = transformers.get_linear_schedule_with_warmup(optimizer, 5, 45).lr_lambdas[0]
+    ours = [rate_factor(step, 45, cb.NeuralSettings(warmup=0.1)) for step in range(45)]
+    assert ours == pytest.approx(list(map(theirs, range(45))))
+    assert rate_factor(44, 45, cb.NeuralSettings(warmup=0, schedule="constant")) == 1
+
+
+def test_parameter_groups(encoders, sample):
+    model, _, _ = prepared(encoders(), sample, learning_rate=1e-3, head_rate=5)
+    optimizer = make_optimizer(model)
+    group = {p: g for g in optimizer.param_groups for p in g["params"]}
+    assert optimizer.defaults["fused"]
+    for name, parameter in model.network.named_parameters():
+        spared = name.endswith("bias") or "LayerNorm" in name
+        assert group[parameter]["weight_decay"] == (0 if spared else 0.01)
+        assert group[parameter]["peak"] == (5e-3 if name.startswith("head") else 1e-3)
+
+
+def test_the_gradient_is_clipped(encoders, sample):
+    model, items, targets = prepared(encoders(), sample, clip=0.01)
+    train = sample.split("train")
+    Trainer(model, train, train.take([])).step(0, items, targets)
+    norm = torch.nn.utils.get_total_norm(gradients(model.network).values())
+    assert norm.item() == pytest.approx(0.01, rel=1e-3)
+
+
+def test_training_stops_without_a_strict_gain_and_restores_the_best(tiny, sample, monkeypatch):
+    scores, weights = iter([0.3, 0.5, 0.5, 0.4, 0.9]), []
+
+    def validate(trainer):
+        weights.append(trainer.network.head.heads[0].weight.clone())
+        return {"validation clarity": next(scores)}
+
+    monkeypatch.setattr(Trainer, "validate", validate)
+    model = new_model("chunk-maxpool", tiny | {"epochs": 9, "patience": 2})
+    model.fit(sample.split("train").take(range(32)), sample.split("train").take([40]))
+    assert (len(weights), model.facts["best_epoch"]) == (4, 2)
+    assert [model.network.head.heads[0].weight.equal(w) for w in weights] == [0, 1, 0, 0]
+
+
+@pytest.mark.parametrize("architecture", ["roberta", "modernbert", "deberta-v3"])
+def test_a_model_learns_and_survives_saving(encoders, tiny, sample, tmp_path, architecture):
+    changes = {"encoder": encoders(architecture), "epochs": 25, "learning_rate": 5e-3}
+    train = sample.split("train").take(range(16))
+    model, loaded = (new_model("first-chunk", tiny | changes) for _ in range(2))
+    model.fit(train, train.take([]))
+    outputs = model.predict(train.examples)
+    assert np.mean(outputs["clarity"].argmax(1) == train.labels("clarity")) > 0.9
+    model.save(tmp_path)
+    loaded.load(tmp_path)
+    reversed_order = loaded.predict(train.examples[::-1])["evasion"][::-1]
+    assert reversed_order == pytest.approx(outputs["evasion"], abs=1e-5)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_bf16_is_another_fit_with_nearly_the_same_result(tiny, sample, device):
+    options = {"profile": "quick", "workspace": sample, "device": device, "limit": 20}
+    fp32, bf16 = (
+        cb.run("chunk-maxpool", settings=tiny | {"precision": each, "epochs": 1}, **options)
+        for each in ("fp32", "bf16")
+    )
+    assert 0 < np.abs(probabilities(fp32) - probabilities(bf16)).max() < 0.05
+
+
+def test_a_cpu_defaults_to_fp32(tiny):
+    assert new_model("chunk-maxpool", tiny, device=cpu()).settings.precision == "fp32"

@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn.metrics import f1_score
+
+import clarity_bench as cb
+from clarity_bench.scoring.significance import holm, paired_tests
+
+
+def paired(a, b, gold, groups=None, resamples=10_000):
+    groups = np.arange(len(gold)) if groups is None else groups
+    scores = [cb.Score("abc", each, gold[:, None], groups) for each in (a, b)]
+    return paired_tests(scores, resamples)[0]
+
+
+def noisy(rng, gold, errors):
+    return np.where(rng.random(len(gold)) < errors, rng.integers(3, size=len(gold)), gold)
+
+
+def test_ten_fixed_errors_are_significant_and_a_run_ties_with_itself():
+    rng = np.random.default_rng(0)
+    gold = rng.integers(3, size=300)
+    a = noisy(rng, gold, 0.6)
+    b = a.copy()
+    fixed = np.flatnonzero(a != gold)[:10]
+    b[fixed] = gold[fixed]
+    test = paired(b, a, gold)
+    assert test.p_value == pytest.approx(2 / 2**10, abs=0.0015)
+    assert 0 < test.ci95[0] < test.difference < test.ci95[1]
+    assert paired(a, a, gold)[2:] == (0, (0, 0), 1)
+
+
+def test_five_percent_of_true_nulls_are_rejected_when_answers_are_shared():
+    rng = np.random.default_rng(0)
+    groups = np.repeat(np.arange(120), rng.integers(1, 5, size=120))
+    cases = []
+    for _ in range(1000):
+        gold = rng.choice(3, size=120, p=[0.3, 0.6, 0.1])
+        cases.append([noisy(rng, gold, 0.5)[groups], noisy(rng, gold, 0.5)[groups], gold[groups]])
+    by_answer = [paired(*case, groups, 999).p_value <= 0.05 for case in cases]
+    by_item = [paired(*case, None, 999).p_value <= 0.05 for case in cases[:200]]
+    assert np.mean(by_answer) == pytest.approx(0.05, abs=0.015)
+    assert np.mean(by_item) > 0.15  # which is why whole answers are resampled
+
+
+@pytest.mark.parametrize("items", [150, 900], ids=["each answer", "merged answers"])
+def test_the_p_value_and_the_interval_agree_with_scipy(items):
+    rng = np.random.default_rng(1)
+    gold = rng.integers(3, size=items)
+    a, b = noisy(rng, gold, 0.45), noisy(rng, gold, 0.5)
+
+    def f1(labels, truth):
+        each = [
+            2
+            * ((labels == c) & (truth == c)).sum(-1)
+            / ((labels == c).sum(-1) + (truth == c).sum(-1))
+            for c in range(3)
+        ]
+        return np.mean(each, axis=0)
+
+    def gap(x, y, truth=gold, axis=-1):
+        return f1(x, truth) - f1(y, truth)
+
+    options = {"n_resamples": 9999, "vectorized": True, "rng": rng}
+    swapped = stats.permutation_test((a, b), gap, permutation_type="samples", **options)
+    drawn = stats.bootstrap((a, b, gold), gap, paired=True, method="percentile", **options)
+    ours = paired(a, b, gold)
+    assert f1(a, gold) == pytest.approx(f1_score(gold, a, average="macro"))
+    assert ours.difference == pytest.approx(swapped.statistic)
+    assert ours.p_value == pytest.approx(swapped.pvalue, abs=0.025)
+    assert ours.ci95 == pytest.approx(tuple(drawn.confidence_interval), abs=0.005)
+
+
+def test_holm():
+    assert holm([0.01, 0.04, 0.03, 0.005, 0.6]) == pytest.approx([0.04, 0.09, 0.09, 0.025, 0.6])
+    assert holm([0.7, 0.6]) == [1, 1]

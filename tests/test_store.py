@@ -1,0 +1,258 @@
+"""What is reused, what is redone, and what survives."""
+
+import json
+import resource
+import shutil
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import clarity_bench as cb
+from clarity_bench import pretrained
+from clarity_bench.runner import checkpoint
+from clarity_bench.runner.training import Trainer
+from clarity_bench.runs import plan
+from helpers import edit_rows, plugin, probabilities, sets
+
+
+def fits(run):
+    return {fit["key"] for fit in run.record.fits}
+
+
+def chunked(settings, split="dev", **options):
+    workspace = cb.Workspace("sample", runs_dir=options.pop("runs_dir", None))
+    options |= {"profile": "quick", "device": "cpu", "workspace": workspace}
+    return cb.run("chunk-maxpool", split, settings=settings, **options)
+
+
+@pytest.fixture
+def no_training(monkeypatch):
+    return lambda: monkeypatch.setattr(Trainer, "run", lambda _: pytest.fail("It trained."))
+
+
+def test_a_rerun_another_split_or_a_decoding_setting_never_refits(tiny, no_training):
+    first = chunked(tiny)
+    no_training()
+    again = chunked(tiny)
+    assert (first.cached, again.cached, again.id) == (False, True, first.id)
+    others = [chunked(tiny, "test"), chunked(tiny, "validation")]
+    others += [chunked(tiny | {"prior_correction": 2}), chunked(tiny | {"seeds": "42"})]
+    assert all(fits(other) == fits(first) and other.id != first.id for other in others)
+    assert not np.allclose(probabilities(others[2]), probabilities(first))
+
+
+def test_a_setting_the_backbone_or_the_mathematics_makes_a_new_fit(tiny, encoders, monkeypatch):
+    tiny |= {"encoder": shutil.copytree(tiny["encoder"], "mine"), "epochs": 1}
+    runs = [chunked(tiny), chunked(tiny | {"dropout": 0.2}), chunked(tiny | {"seed": 1})]
+    shutil.copytree(encoders("bert"), "mine", dirs_exist_ok=True)
+    runs.append(chunked(tiny))
+    monkeypatch.setattr(plan, "MATHEMATICS", -1)
+    runs.append(chunked(tiny))
+    assert len(set().union(*map(fits, runs))) == len(runs)
+
+
+def test_a_hub_model_is_pinned_to_its_commit(tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    repository = tmp_path / "models--some--model"
+    (repository / "refs").mkdir(parents=True)
+    for commit in ("a" * 40, "b" * 40):
+        (repository / "snapshots" / commit).mkdir(parents=True)
+        (repository / "snapshots" / commit / "config.json").write_text("{}")
+        (repository / "refs" / "main").write_text(commit)
+        assert pretrained.identify(pretrained.pin("some/model")) == f"some/model@{commit}"
+    assert pretrained.pin(f"some/model@{'a' * 40}") == f"some/model@{'a' * 40}"
+
+
+def test_a_training_row_or_the_plugins_code_makes_a_new_fit(own, install):
+    def run():
+        return cb.run("mine", workspace=cb.Workspace("own"))
+
+    install("my_plugin", plugin("mine"))
+    runs = [run()]
+    edit_rows(own / "train.jsonl", lambda rows: rows[5].update(interview_answer="No."))
+    runs.append(run())
+    edit_rows(own / "train.jsonl", lambda rows: rows[0].update(evasion_label="General"))
+    runs.append(run())
+    install("my_plugin", plugin("mine", "changed = True"))
+    runs.append(run())
+    assert len(set().union(*map(fits, runs))) == len(runs)
+    assert run().cached
+
+
+def test_new_gold_is_scored_anew_without_a_fit(own):
+    before = cb.run("majority", workspace=cb.Workspace("own"))
+    edit_rows(own / "dev.jsonl", lambda rows: [r.update(clarity_label="Ambivalent") for r in rows])
+    after = cb.run("majority", workspace=cb.Workspace("own"))
+    assert fits(after) == fits(before)
+    assert after.scores["clarity"].macro_f1 == 1.0
+    assert after.signature("clarity") != before.signature("clarity")
+
+
+def test_a_limited_run_never_passes_for_a_full_one(bench):
+    run = "run", "--system", "majority", "--benchmark", "sample"
+    results = [bench.json(*run, *more) for more in (["--limit", 10], [], ["--split", "test"])]
+    assert [each["items"] for each in results] == [10, 30, 14]
+    assert len({each["run"] for each in results}) == 3
+    assert results[0]["name"] == "majority@default+limit=10"
+    rows = bench.json("compare", "--benchmark", "sample")["rows"]
+    assert {row["run"] for row in rows} == {results[1]["run"]}
+
+
+@pytest.mark.parametrize("learning_rate", [1e-3, 1e-9], ids=["gaining", "best epoch behind"])
+def test_a_resume_repeats_the_uninterrupted_run(tiny, monkeypatch, learning_rate):
+    tiny |= {"epochs": 4, "encoder_dropout": 0.1, "learning_rate": learning_rate}
+    monkeypatch.setattr(checkpoint, "MOST_LOST_SECONDS", 0)
+    whole = chunked(tiny, runs_dir="elsewhere")
+    step, taken = Trainer.step, []
+
+    def interrupted(trainer, number, *rest):
+        taken.append(number)
+        if len(taken) == 2 * trainer.epoch_steps + 2:
+            raise KeyboardInterrupt
+        return step(trainer, number, *rest)
+
+    monkeypatch.setattr(Trainer, "step", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        chunked(tiny)
+    resumed = chunked(tiny)
+    assert len(taken) == max(taken) + 1 + 2  # only the two steps of the broken epoch were redone
+    assert resumed.record.fits[0]["epochs"] == whole.record.fits[0]["epochs"]
+    assert np.array_equal(probabilities(resumed), probabilities(whole))
+
+
+KILLER = """
+import os, signal
+from clarity_bench.runner import checkpoint
+
+saves, save_file = [], checkpoint.save_file
+
+def save_and_die(tensors, path, metadata):
+    save_file(tensors, path, metadata)
+    saves.append(path)
+    if len(saves) == 4:  # fold 2, epoch 2
+        os.truncate(path, 1000)
+        os.kill(os.getpid(), signal.SIGKILL)
+
+checkpoint.save_file, checkpoint.MOST_LOST_SECONDS = save_and_die, 0
+"""
+
+
+def test_a_kill_while_fold_2_is_saved_resumes_from_the_last_whole_state(bench, tiny, install):
+    tiny |= {"folds": 2, "epochs": 3, "encoder_dropout": 0.1}
+    words = "run", "--system", "chunk-maxpool", "--benchmark", "sample", "--device", "cpu"
+    install("killer", KILLER)
+    process = bench.start(*words, *sets(tiny))
+    process.communicate()
+    assert process.returncode == -signal.SIGKILL
+    install("killer", "")
+    log = bench(*words, *sets(tiny)).stderr
+    assert "fit 1 of 1" in log
+    assert "Resuming after epoch 1" in log
+    assert np.array_equal(probabilities(chunked(tiny)), probabilities(chunked(tiny, runs_dir="b")))
+    assert not list(Path("store/unfinished").rglob("*.*"))
+
+
+def test_ctrl_c_says_how_to_go_on(bench, install):
+    body = "def fit(self, *_): import sys, time; print('in', file=sys.stderr); time.sleep(60)"
+    install("slow", plugin("slow", body))
+    process = bench.start(
+        *("run", "--system", "slow", "--benchmark", "sample"),
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    assert "in\n" in process.stderr
+    process.send_signal(signal.SIGINT)
+    assert "same command" in process.stderr.read()
+    assert process.wait() == 130
+
+
+def test_a_full_disk_is_reported_and_loses_no_saved_epoch(tiny, monkeypatch, capsys):
+    monkeypatch.setattr(checkpoint, "MOST_LOST_SECONDS", 0)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    save = checkpoint.Checkpoint.save_if_due
+
+    def save_then_fill_the_disk(self, seconds):
+        save(self, seconds)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, limits[1]))
+
+    for epochs in (2, 3):  # the write that fails is the model's, then a checkpoint's
+        with monkeypatch.context() as patch, pytest.raises(cb.BenchError, match="Make room"):
+            patch.setattr(checkpoint.Checkpoint, "save_if_due", save_then_fill_the_disk)
+            try:
+                chunked(tiny | {"epochs": epochs})
+            finally:
+                resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        assert chunked(tiny | {"epochs": epochs}).scores
+        assert "Resuming after epoch 1" in capsys.readouterr().err
+
+
+def test_commands_at_once_share_one_fit(bench, install):
+    body = """def fit(self, *parts):
+        import time
+        open("fits", "a").write("x")
+        time.sleep(2)
+        super().fit(*parts)"""
+    install("slow", plugin("slow", body))
+    words = "run", "--system", "slow", "--benchmark", "sample", "--format", "json", "--split"
+    processes = [bench.start(*words, split) for split in ("dev", "dev", "test")]
+    results = [json.loads(process.communicate()[0]) for process in processes]
+    assert Path("fits").read_text() == "x"
+    assert results[0]["scores"] == results[1]["scores"]
+    assert len(bench.json("runs")) == 2
+
+
+DAMAGE = {
+    "deleted": Path.unlink,
+    "cut off": lambda path: path.write_bytes(path.read_bytes()[:20]),
+    "altered": lambda path: path.write_bytes(path.read_bytes().replace(b"clarity", b"clarify")),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.parametrize("file", ["run.json", "predictions.parquet"])
+def test_a_damaged_run_is_named_and_made_again(bench, sample, file, damage):
+    words = "run", "--system", "majority", "--benchmark", "sample"
+    first = bench.json(*words)
+    DAMAGE[damage](sample.store.runs.path(first["run"]) / file)
+    assert f"is damaged: {file}" in bench("compare", "--benchmark", "sample").stderr
+    assert "is damaged" in bench.refusal("export", first["run"], "--task", "clarity", "-o", "a.zip")
+    assert bench.json(*words) == first
+    assert len(list(Path("store/damaged").iterdir())) == 1
+
+
+def test_damaged_weights_are_never_used(sample, capsys):
+    (key,) = fits(cb.run("majority", workspace=sample))
+    DAMAGE["altered"](sample.store.fits.path(key) / "priors.safetensors")
+    assert set(cb.run("majority", "test", workspace=sample).labels("clarity")) == {"Ambivalent"}
+    assert "is damaged" in capsys.readouterr().err
+
+
+def test_a_run_of_a_later_format_is_left_alone(bench, sample):
+    manifest = sample.store.runs.path(cb.run("majority", workspace=sample).id) / "run.json"
+    manifest.write_text(manifest.read_text().replace('"format": 1', '"format": 2'))
+    assert "Upgrade" in bench.refusal("run", "--system", "majority", "--benchmark", "sample")
+    assert manifest.exists()
+
+
+def test_the_store_is_plain_files_without_the_datas_text(tiny, sample):
+    record = chunked(tiny).record
+    files = [path for path in Path("store").rglob("*.*") if path.is_file()]
+    assert {path.suffix for path in files} == {".json", ".parquet", ".safetensors"}
+    answer = sample.split("dev").examples[0].answer[:30].encode()
+    assert not any(answer in path.read_bytes() for path in files)
+    assert record.train_seconds > 0
+    assert record.peak_memory > 1e8
+    assert {"torch", "clarity-bench"} < set(record.versions)
+
+
+def test_pruning_keeps_scores_and_unfinished_work(bench, sample):
+    run = cb.run("tfidf", workspace=sample)
+    unfinished = sample.store.fits.scratch("0" * 16)
+    unfinished.mkdir(parents=True)
+    assert bench.json("runs")[0]["weights_bytes"] > 0
+    assert bench.json("runs", "--prune")[0]["weights_bytes"] == 0
+    assert cb.run("tfidf", workspace=sample).cached
+    assert unfinished.exists()
+    assert bench.json("runs", "--prune-unfinished", "--delete", run.id) == []
+    assert not unfinished.exists()
