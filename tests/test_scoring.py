@@ -56,12 +56,12 @@ def test_the_bootstrap_resamples_whole_answers():
     assert np.ptp(score(*copies).ci95) == pytest.approx(np.ptp(once.ci95) / 3, rel=0.1)
 
 
-def test_merging_equal_answers_keeps_the_interval(monkeypatch):
+def test_bundling_many_answers_keeps_the_interval(monkeypatch):
     rng = np.random.default_rng(0)
-    arguments = rng.integers(3, size=900), rng.integers(3, size=(900, 2)), 3, np.arange(900) // 2
-    merged = score(*arguments).ci95
-    monkeypatch.setattr(resampling, "FEW_ANSWERS", 10**6)
-    assert score(*arguments).ci95 == pytest.approx(merged, abs=0.002)
+    arguments = rng.integers(3, size=12000), rng.integers(3, size=(12000, 2)), 3
+    bundled = score(*arguments, np.arange(12000) // 2).ci95
+    monkeypatch.setattr(resampling, "MOST_UNITS", 6000)
+    assert score(*arguments, np.arange(12000) // 2).ci95 == pytest.approx(bundled, abs=0.0007)
 
 
 def test_fleiss_kappa():

@@ -43,7 +43,7 @@ def test_five_percent_of_true_nulls_are_rejected_when_answers_are_shared():
     assert np.mean(by_item) > 0.15  # which is why whole answers are resampled
 
 
-@pytest.mark.parametrize("items", [150, 900], ids=["each answer", "merged answers"])
+@pytest.mark.parametrize("items", [150, 900])
 def test_the_p_value_and_the_interval_agree_with_scipy(items):
     rng = np.random.default_rng(1)
     gold = rng.integers(3, size=items)
@@ -68,7 +68,9 @@ def test_the_p_value_and_the_interval_agree_with_scipy(items):
     assert f1(a, gold) == pytest.approx(f1_score(gold, a, average="macro"))
     assert ours.difference == pytest.approx(swapped.statistic)
     assert ours.p_value == pytest.approx(swapped.pvalue, abs=0.025)
-    assert ours.ci95 == pytest.approx(tuple(drawn.confidence_interval), abs=0.005)
+    # Chance alone moves an end of the interval by about 1% of its width.
+    tolerance = 0.04 * np.ptp(ours.ci95)
+    assert ours.ci95 == pytest.approx(tuple(drawn.confidence_interval), abs=tolerance)
 
 
 def test_holm():

@@ -8,12 +8,12 @@ import numpy as np
 from clarity_bench.scoring.counts import Array
 
 RESAMPLES = 10_000
-BLOCK = 4_000_000
-"""The most weights drawn at once."""
-FEW_ANSWERS = 400
-"""Up to here every run on a split meets the same resamples, which are drawn once."""
+MOST_UNITS = 2500
+"""More answers than this are dealt at random into as many bundles, which are drawn instead. A sum
+over bundles has the same spread as one over answers, at a cost that doesn't grow with the items."""
+BLOCK = 1000
 
-Draw = Callable[[np.random.Generator, Array, int], Array]
+Draw = Callable[[np.random.Generator, int], Array]
 
 
 def bootstrap(counts: Array, groups: Array, resamples: int = RESAMPLES) -> Array:
@@ -32,41 +32,26 @@ def interval(values: Array) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def _with_replacement(rng: np.random.Generator, frequencies: Array, size: int) -> Array:
-    return rng.multinomial(frequencies.sum(), frequencies / frequencies.sum(), size)
+def _with_replacement(rng: np.random.Generator, units: int) -> Array:
+    drawn = rng.integers(units, size=(BLOCK, units)) + units * np.arange(BLOCK)[:, None]
+    return np.bincount(drawn.ravel(), minlength=BLOCK * units).reshape(BLOCK, units)
 
 
-def _by_coin(rng: np.random.Generator, frequencies: Array, size: int) -> Array:
-    return rng.binomial(frequencies, 0.5, (size, len(frequencies)))
-
-
-def _resample(draw: Draw, counts: Array, groups: Array, resamples: int) -> Array:
-    sums, frequencies = _answers(counts, groups)
-    step = max(1, BLOCK // len(sums))
-    totals = [
-        _weights(draw, tuple(frequencies.tolist()), start, min(step, resamples - start)) @ sums
-        for start in range(0, resamples, step)
-    ]
-    return np.concatenate(totals).reshape(resamples, *counts.shape[1:])
+def _by_coin(rng: np.random.Generator, units: int) -> Array:
+    return rng.integers(2, size=(BLOCK, units))
 
 
 @lru_cache(maxsize=2)
-def _weights(draw: Draw, frequencies: tuple[int, ...], seed: int, size: int) -> Array:
-    return draw(np.random.default_rng(seed), np.array(frequencies), size).astype(float)
+def _weights(draw: Draw, units: int, resamples: int) -> list[Array]:
+    """Seeded, so that every run on a split meets the same resamples."""
+    rng = np.random.default_rng(0)
+    return [draw(rng, units)[:left].astype(np.uint8) for left in range(resamples, 0, -BLOCK)]
 
 
-def _answers(counts: Array, groups: Array) -> tuple[Array, Array]:
-    """The counts summed over each answer's rows, flattened, and how many answers each stands for.
-
-    Answers with the same sums are interchangeable. Merging them leaves the distribution as it is,
-    at a cost that hardly grows with the number of items.
-    """
-    order = np.argsort(groups, kind="stable")
-    _, starts, sizes = np.unique(groups[order], return_index=True, return_counts=True)
-    flat = counts.reshape(len(counts), -1)[order]
-    sums = np.add.reduceat(flat, starts, dtype=np.min_scalar_type(int(flat.max()) * sizes.max()))
-    if len(sums) <= FEW_ANSWERS:
-        return sums.astype(float), np.ones(len(sums), dtype=int)
-    rows = np.ascontiguousarray(sums).view(f"V{sums.shape[1] * sums.itemsize}")
-    _, firsts, frequencies = np.unique(rows, return_index=True, return_counts=True)
-    return sums[firsts].astype(float), frequencies
+def _resample(draw: Draw, counts: Array, groups: Array, resamples: int) -> Array:
+    answers, units = np.unique(groups, return_inverse=True)
+    if len(answers) > MOST_UNITS:
+        units = np.random.default_rng(0).permutation(len(answers))[units] % MOST_UNITS
+    sums = np.column_stack([np.bincount(units, each) for each in counts.reshape(len(counts), -1).T])
+    totals = [block.astype(float) @ sums for block in _weights(draw, len(sums), resamples)]
+    return np.concatenate(totals).reshape(resamples, *counts.shape[1:])
