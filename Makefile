@@ -19,5 +19,5 @@ lint: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,tune]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,llm,ray,tune]'
 	touch $@

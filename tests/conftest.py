@@ -25,9 +25,9 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("BENCH_RUNS_DIR", str(tmp_path / "store"))
     monkeypatch.setenv("COLUMNS", "80")
     cache = tmp_path.parent / "cache"
-    monkeypatch.setattr("clarity_bench.data.loading.user_cache_path", lambda *_, **__: cache)
+    monkeypatch.setattr("clarity_bench.data.files.user_cache_path", lambda *_, **__: cache)
     monkeypatch.delenv("BENCH_DATA_DIR", raising=False)
-    registry.systems.cache_clear()
+    registry.plugins.cache_clear()
 
 
 @pytest.fixture
@@ -136,7 +136,7 @@ def install(tmp_path, monkeypatch):
         modules.append(module)
         sys.modules.pop(module, None)
         monkeypatch.syspath_prepend(site)  # drops the import system's listing of the folder
-        registry.systems.cache_clear()
+        registry.plugins.cache_clear()
 
     yield add
     for module in modules:

@@ -87,3 +87,19 @@ def test_one_name_may_hold_a_teams_files_for_each_task_and_split(sample):
         cb.score("file", split, name="team", workspace=sample)
     assert cb.find_run("team", workspace=sample).record.split == "dev"
     assert cb.export("team", "evasion", "a.zip", workspace=sample).record.split == "test"
+
+
+def test_files_under_one_name_add_a_task_or_replace_one(sample):
+    for label in ("Ambivalent", "Dodging", "Clear Reply"):
+        Path("file").write_text(f"{label}\n" * 30)
+        cb.score("file", name="team", workspace=sample)
+    (run,) = cb.stored_runs()
+    assert (run.labels("clarity")[0], run.labels("evasion")[0]) == ("Clear Reply", "Dodging")
+
+
+def test_a_run_scored_twice_is_not_two_seeds(own):
+    cb.run("majority", workspace=cb.Workspace("own"))
+    edit_rows(own / "dev.jsonl", lambda rows: rows[0].update(reference1=""))
+    cb.run("majority", workspace=cb.Workspace("own"))
+    (row,) = cb.leaderboard(task="clarity", workspace=cb.Workspace("own")).rows
+    assert (row.seeds, row.sd) == (1, None)

@@ -155,7 +155,11 @@ def test_bad_data_is_refused_with_its_place(own, change, message):
         ("[benchmarks.a]\ntasks = 'clarity'\n", "splits: Field required"),
         ("[benchmarks.a]\ntasks = 'clarty'\n", "Did you mean 'clarity'"),
         ("[benchmarks.a]\ntasks = 'clarity'\nsplits.dev.file = 'x'\n", "needs a split 'train'"),
-        ("[benchmarks.clarity]\n", "is built in"),
+        (
+            "[benchmarks.clarity]\ntasks.t.labels = ['a', 'b']\n"
+            "splits.train = { file = 'x', gold.t = ['t'] }",
+            "offered by",
+        ),
     ],
 )
 def test_a_broken_declaration_names_its_file_and_fault(bench, text, message):

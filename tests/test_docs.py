@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 
-import clarity_bench as cb
 from helpers import ROOT
 
 
@@ -16,13 +15,6 @@ def blocks(page, language):
 def test_the_python_example():
     exec(*blocks("running.md", "python"), {})
     assert "Error analysis" in Path("errors.html").read_text()
-
-
-def test_the_plugin(install, encoders, sample):
-    registration, model = blocks("plugins.md", "python")
-    install("my_system", registration.replace("my_system.model", "my_system") + model)
-    run = cb.run("mean-state", settings={"encoder": encoders(), "epochs": 1}, workspace=sample)
-    assert list(run.scores) == ["clarity", "evasion"]
 
 
 def test_the_benchmark(bench):

@@ -59,3 +59,11 @@ def test_a_name_that_fits_different_runs_lists_them(sample, install):
         ids.append(cb.run("mine", workspace=sample).id)
     with pytest.raises(cb.BenchError, match=f"(?s)several runs.*{ids[0]}.*{ids[1]}"):
         cb.find_run("mine", workspace=sample)
+
+
+def test_an_export_is_for_the_test_file_as_it_is_now(own):
+    run = cb.run("majority", "test", workspace=cb.Workspace("own"))
+    edit_rows(own / "test.jsonl", list.pop)
+    assert len(cb.export(run, "clarity", "a.zip").items.ids) == 13
+    (own / "test.jsonl").unlink()
+    assert cb.export(run, "clarity", "a.zip").id == run.id

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -15,6 +16,13 @@ def test_a_third_party_system_is_listed_and_runs(bench, install):
     assert listed["package"] == "my-plugin"
     assert (listed["tasks"], listed["profiles"]) == (["clarity", "evasion"], ["default"])
     assert bench.json(*RUN, "mine")["scores"] == bench.json(*RUN, "majority")["scores"]
+
+
+def test_what_a_plugin_prints_stays_out_of_the_results(bench, install):
+    install("loud", plugin("loud", "def load(self, folder): print('Hi'); super().load(folder)"))
+    run = bench.json(*RUN, "loud")
+    Path("in.csv").write_text("question,answer\nWhy?,No.\n")
+    assert bench("predict", run["run"], "in.csv").stdout.startswith("question,")
 
 
 @pytest.mark.parametrize(

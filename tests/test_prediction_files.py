@@ -52,6 +52,9 @@ def test_gold_beside_predictions_is_passed_over(sample, header):
     text = lines([f"{header},guess", *map(",".join, zip(gold, LABELS, strict=True))])
     assert read(text, sample).labels("clarity") == LABELS
     assert read(lines(gold), sample).scores["clarity"].macro_f1 == 1.0
+    assert read(lines(["id,label", *map("{},{}".format, range(30), gold)]), sample).scores
+    with pytest.raises(cb.BenchError, match="holds the gold"):
+        read(lines([f"{header},class", *(f"{label},2" for label in gold)]), sample)
     with pytest.raises(cb.BenchError, match="holds the gold"):
         read(lines(["clarity_label", *gold]), sample)
 
@@ -72,6 +75,10 @@ FORMS = {
     "id last, no header": lines(f"{label},{n}" for n, label in NUMBERED[::-1]),
     "ids from one": lines(["ID;Label", *(f"{n + 1};{label}" for n, label in NUMBERED[::-1])]),
     "other id name": lines(["qid,y", *(f"{n},{label}" for n, label in NUMBERED[::-1])]),
+    "ids with a prefix": lines(["sample_id,y", *sorted(f"dev_{n},{x}" for n, x in NUMBERED)]),
+    "rising foreign ids": lines(["uid,y", *(f"{100 + 7 * n},{label}" for n, label in NUMBERED)]),
+    "spaces after commas": lines(["id, y", *(f'{n}, "{label}"' for n, label in NUMBERED[::-1])]),
+    "json pairs": json.dumps(NUMBERED[::-1]),
     "float ids": lines(["id\tlabel", *(f"{n}.0\t{label}" for n, label in NUMBERED[::-1])]),
     "pandas": lines([",index,y", *(f"{29 - n},{n},{label}" for n, label in NUMBERED[::-1])]),
     "title": lines(["Run 3, final;", ";", "id;label", *(f"{n};{label}" for n, label in NUMBERED)]),
@@ -96,12 +103,12 @@ def test_a_file_as_teams_save_it_gives_the_same_labels(sample, form):
 REFUSALS = {
     "29 predictions.*30 items.*item 29": lines(LABELS[:-1]),
     "31 predictions": lines([*LABELS, LABELS[0]]),
-    "Line 3 is empty": lines([*LABELS[:2], "", *LABELS[3:]]),
+    "line 3: The label is empty": lines([*LABELS[:2], "", *LABELS[3:]]),
     "line 4: Unknown label 'Evasive'.*--allow-invalid": lines(
         [*LABELS[:3], "Evasive", *LABELS[4:]]
     ),
     "line 1: Unknown label 'Oops'": lines(["Oops", *LABELS[1:]]),
-    "line 1: Unknown label 'prediction'": lines(["prediction", *LABELS[1:]]),
+    "has 29 predictions": lines(["prediction", *LABELS[1:]]),
     "line 2: Unknown label 'Oops'": lines(
         ["id,y", "0,Oops", *(f"{n},{x}" for n, x in NUMBERED[1:])]
     ),
@@ -113,6 +120,11 @@ REFUSALS = {
         ["id,y", *(f"{n + 100},{x}" for n, x in NUMBERED)]
     ),
     "'rank' numbers the items": lines(["rank,y", *(f"{n},{x}" for n, x in NUMBERED[::-1])]),
+    "line 31: the id '1' is also": lines(["qid,y", *(f"{n or 1},{x}" for n, x in NUMBERED[::-1])]),
+    "line 30: the id '1' is also": lines(f"{n or 1},{x}" for n, x in NUMBERED[::-1]),
+    "line 2: unexpected end of data": lines(
+        ["y,text", 'Ambivalent,"open', *(f"{x},a" for x in LABELS[1:])]
+    ),
     "several columns.*a, b": lines(["a,b", *(f"{label},{label}" for label in LABELS)]),
     "line 2: not JSON": '{"y": "Ambivalent"}\n{"y": \n',
     "no column of labels": lines([0, 1, 2] * 10),

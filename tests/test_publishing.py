@@ -63,3 +63,15 @@ def test_a_limited_run_or_a_foreign_page_is_refused(sample):
     with pytest.raises(cb.BenchError, match="isn't a rendered page"):
         cb.publish(to=".")
     assert Path("README.md").read_text() == "Mine"
+
+
+def test_a_name_brings_all_its_seeds_and_only_its_split(sample):
+    cb.run_all(["majority"], seeds=3, workspace=sample)
+    with pytest.raises(cb.BenchError, match="no run on cv"):
+        cb.publish("majority", split="cv", workspace=sample)
+    cb.publish("majority", workspace=sample)
+    cb.delete("majority", workspace=sample)
+    assert cb.stored_runs() == []
+    assert {(row.seeds, row.committed) for row in cb.leaderboard(workspace=sample).rows} == {
+        (3, True)
+    }

@@ -4,6 +4,7 @@ import json
 import resource
 import shutil
 import signal
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -251,8 +252,37 @@ def test_pruning_keeps_scores_and_unfinished_work(bench, sample):
     unfinished = sample.store.fits.scratch("0" * 16)
     unfinished.mkdir(parents=True)
     assert bench.json("runs")[0]["weights_bytes"] > 0
-    assert bench.json("runs", "--prune")[0]["weights_bytes"] == 0
+    assert bench.json("runs", "--prune")[0]["weights_bytes"] > 0  # that is for CLARITY's runs
+    assert bench.json("runs", "--prune", "--benchmark", "sample")[0]["weights_bytes"] == 0
     assert cb.run("tfidf", workspace=sample).cached
     assert unfinished.exists()
     assert bench.json("runs", "--prune-unfinished", "--delete", run.id) == []
     assert not unfinished.exists()
+
+
+def test_pruning_a_run_spares_the_weights_of_another(sample):
+    kept = cb.run("majority", workspace=sample)
+    cb.prune(cb.run("majority", settings={"seeds": "42,43"}, workspace=sample).id, workspace=sample)
+    assert set(sample.store.fits.stored()) == fits(kept)
+
+
+def test_a_run_under_way_is_not_pruned(bench, install):
+    body = "def fit(self, *p): import sys; print('in', file=sys.stderr); input(); super().fit(*p)"
+    install("slow", plugin("slow", body))
+    words = "run", "--system", "slow", "--benchmark", "sample"
+    process = bench.start(*words, stdin=subprocess.PIPE)
+    assert "in\n" in process.stderr
+    assert "under way" in bench.refusal("runs", "--prune-unfinished")
+    assert "macro-F1" in process.communicate("\n")[0]
+
+
+def test_the_code_that_a_plugin_builds_on_is_in_its_key(sample, install):
+    install("mine", "import helper, other\n" + plugin("mine"))
+    keys = set()
+    for helper, other in ((1, 1), (2, 1), (2, 2)):
+        Path("site/helper.py").write_text(f"value = {helper}")
+        install("other", plugin("other", f"value = {other}"))
+        keys |= fits(cb.run("mine", workspace=sample))
+    assert len(keys) == 3
+    with pytest.raises(cb.BenchError, match="importable module"):
+        cb.run(cb.System("script", "", "__main__:Mine"), workspace=sample)

@@ -168,3 +168,12 @@ def test_the_second_phase_stays_near_the_best_and_within_the_range():
 )
 def test_bad_requests(bench, words, message):
     assert message in bench.refusal(*words, *SAMPLE)
+
+
+def test_a_suite_does_not_pass_over_broken_gold(bench, own):
+    declaration = Path("benchmarks.toml")
+    suite = "[suites.s]\nsplits = ['dev', 'test']\nrows = [{ name = 'A', system = 'majority' }]"
+    declaration.write_text(f"{declaration.read_text()}\ngold_files.clarity = 'gold.txt'\n{suite}")
+    assert "Leaving out test" in bench("suite", "s", "--benchmark", "own").stderr
+    (own / "gold.txt").write_text("Ambivalent\n")
+    assert "1 lines for 14 rows" in bench.refusal("suite", "s", "--benchmark", "own")

@@ -1,6 +1,7 @@
 """Errors that a user can fix, each with its cause and its remedy."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,10 @@ if TYPE_CHECKING:
 
 class BenchError(Exception):
     """A mistake in the input or the environment. The command line shows it without a traceback."""
+
+
+class MissingData(BenchError):
+    """A split can't be had, as opposed to being faulty."""
 
 
 class Diverged(BenchError):
@@ -23,6 +28,22 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> BenchError:
     nearest = get_close_matches(name.lower(), lowered, n=1, cutoff=0.5)
     hint = f" Did you mean {lowered[nearest[0]]!r}?" if nearest else ""
     return BenchError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(choices)}.")
+
+
+def clash(name: str, origins: Iterable[str]) -> BenchError:
+    return BenchError(f"{name!r} is offered by {' and '.join(origins)}. Rename or remove one.")
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Around the import of an optional library."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise BenchError(
+            f"This needs {error.name}, which the extra {extra!r} brings. "
+            f"In a clone of clarity-bench, run: pip install '.[{extra}]'"
+        ) from error
 
 
 def explain(error: "ValidationError") -> str:

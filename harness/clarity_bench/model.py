@@ -1,8 +1,10 @@
 """The contract of any system: fit, predict, save and load."""
 
+import json
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +15,7 @@ from numpy.typing import NDArray
 
 from clarity_bench.data.declaration import Task
 from clarity_bench.data.split import Example, Split
+from clarity_bench.files import digest, replacing
 from clarity_bench.hardware import Device
 from clarity_bench.settings import Settings
 
@@ -31,6 +34,8 @@ class Prediction(NamedTuple):
 class Cost(NamedTuple):
     seconds: float
     bytes: int
+    scratch_bytes: int = 0
+    """The most that checkpoints take meanwhile."""
 
 
 @dataclass
@@ -44,6 +49,19 @@ class Context:
     """A folder that all fits share."""
     extra_seconds: float = 0.0
     """Added to a fit's recorded time, such as for the work before an interruption."""
+
+    def remember(self, key: object, compute: Callable[[], Any]) -> Any:
+        """A JSON value that is costly to get, computed once for each JSON key."""
+        name = digest(key)
+        path = self.cache / "remembered" / name[:2] / f"{name}.json"
+        try:
+            return json.loads(path.read_bytes())
+        except (OSError, ValueError):
+            pass
+        value = compute()
+        with replacing(path) as draft:
+            draft.write_text(json.dumps(value))
+        return value
 
     @contextmanager
     def untimed(self) -> Iterator[None]:
@@ -62,6 +80,8 @@ class Model(ABC, Generic[S]):
         self.context = context
         self.facts: dict[str, Any] = {}
         """JSON values to record with the fit, such as `parameters`."""
+        self.usage: Counter[str] = Counter()
+        """What `predict` used up, such as tokens. A run reports the sums."""
 
     @abstractmethod
     def fit(self, train: Split, validation: Split) -> None:
@@ -90,7 +110,7 @@ class Model(ABC, Generic[S]):
         return {name: np.mean([each[name] for each in members], axis=0) for name in members[0]}
 
     def calibrate(self, outputs: Outputs, validation: Split) -> dict[str, Any]:
-        """Adjust `decode` on validation outputs. Return what was chosen, for the record."""
+        """Choose values of `Decoding` settings on validation outputs. `decode` then has them."""
         return {}
 
     def decode(self, outputs: Outputs) -> dict[str, Prediction]:

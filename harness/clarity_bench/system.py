@@ -2,13 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from importlib.util import find_spec
-from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from clarity_bench.errors import BenchError, gist, unknown
-from clarity_bench.files import checksums, digest
 from clarity_bench.hardware import Device
 from clarity_bench.search import Space
 from clarity_bench.settings import Settings
@@ -47,22 +44,11 @@ class System:
 def load_model(path: str) -> "type[Model[Any]]":
     try:
         model: type[Model[Any]] = resolve_name(path)
+    except BenchError:
+        raise
     except Exception as error:
         raise BenchError(
             f"Can't import {path}: {type(error).__name__}: {gist(error)}. "
             "Mend or reinstall the plugin, or install what it needs."
         ) from error
     return model
-
-
-def code_digest(path: str) -> str:
-    """A digest of every Python file in the package that holds `module:Class`, not imported."""
-    package = path.partition(":")[0].partition(".")[0]
-    spec = find_spec(package)
-    if spec is None:
-        raise BenchError(f"Can't find {path}: there is no module {package!r}. Check its plugin.")
-    if spec.submodule_search_locations is None:
-        file = Path(str(spec.origin))
-        return digest(checksums(file.parent, [file]))
-    folders = map(Path, spec.submodule_search_locations)
-    return digest(*(checksums(folder, folder.rglob("*.py")) for folder in folders))

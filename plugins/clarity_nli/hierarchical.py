@@ -59,15 +59,11 @@ class Hierarchical(NliModel[HierarchicalSettings]):
         stage2 = cross_entropy(logits["cnr"], is_cnr.long(), weights=second, mask=~is_reply)
         return [stage1, self.settings.lambda2 * stage2]
 
-    @cached_property
-    def thresholds(self) -> tuple[float, ...]:
-        given = self.settings.t_reply, self.settings.t_cnr
-        return tuple(UNTUNED if each is None else each for each in given)
-
     def decode(self, outputs: Outputs) -> dict[str, Prediction]:
         reply, cnr = self.chances(outputs)
         joint = np.column_stack([reply, (1 - reply) * (1 - cnr), (1 - reply) * cnr])
-        labels = self.choose(reply, cnr, *self.thresholds)
+        given = self.settings.t_reply, self.settings.t_cnr
+        labels = self.choose(reply, cnr, *(UNTUNED if each is None else each for each in given))
         return {"clarity": Prediction(labels, joint[:, np.argsort(self.classes)])}
 
     def calibrate(self, outputs: Outputs, validation: Split) -> dict[str, float]:
@@ -84,8 +80,8 @@ class Hierarchical(NliModel[HierarchicalSettings]):
             return max(product(*grids), key=lambda t: macro_f1(self.choose(reply, cnr, *t), gold))
 
         coarse = best(range(50, 96, 5), range(50, 96, 5))
-        self.thresholds = best(*(range(round(100 * t) - 10, round(100 * t) + 11) for t in coarse))
-        return dict(zip(("t_reply", "t_cnr"), self.thresholds, strict=True))
+        fine = best(*(range(round(100 * t) - 10, round(100 * t) + 11) for t in coarse))
+        return dict(zip(("t_reply", "t_cnr"), fine, strict=True))
 
     def chances(self, outputs: Outputs) -> list[Array]:
         return [softmax(outputs[stage], axis=1)[:, 1] for stage in ("reply", "cnr")]

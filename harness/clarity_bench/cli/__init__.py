@@ -1,24 +1,16 @@
 """The command line. Each command is a thin module that imports what it needs when it runs."""
 
+from importlib import import_module
 from typing import Any
 
 import click
 
-from clarity_bench.cli import (
-    analyze,
-    compare,
-    data,
-    export,
-    publish,
-    run,
-    runs,
-    score,
-    suite,
-    systems,
-    tune,
-)
 from clarity_bench.errors import BenchError
 from clarity_bench.progress import printable, say
+
+COMMANDS = (
+    "analyze compare data export plugin predict publish run runs save score suite systems tune"
+)
 
 
 class Commands(click.Group):
@@ -41,5 +33,5 @@ def main() -> None:
     """
 
 
-for module in (analyze, compare, data, export, publish, run, runs, score, suite, systems, tune):
-    main.add_command(module.command)
+for name in COMMANDS.split():
+    main.add_command(import_module(f"{__name__}.{name}").command)

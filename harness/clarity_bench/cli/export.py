@@ -20,7 +20,8 @@ def command(run: str, task: str, output: Path, format: str, **arguments: Any) ->
     """Write a submission. RUN is an id, a unique prefix of one, or a name."""
     from clarity_bench import export
 
-    exported = export(run, task, output, **arguments)
+    with options.working():
+        exported = export(run, task, output, **arguments)
     items, split = len(exported.items.ids), exported.record.split
     if format == "json":
         facts = {"run": exported.id, "task": task, "split": split, "items": items}

@@ -1,6 +1,8 @@
 """Options that several commands share."""
 
+import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager, redirect_stdout
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -54,6 +56,11 @@ def show(report: "Report", format: str | None, output: Path | None) -> None:
         say(f"Wrote {output}.")
 
 
+def working() -> AbstractContextManager[object]:
+    """Meanwhile, what a plugin or Ray prints goes to stderr, so that stdout holds only results."""
+    return redirect_stdout(sys.stderr)
+
+
 def _assignments(ctx: click.Context, param: click.Parameter, pairs: list[str]) -> dict[str, str]:
     found = {}
     for pair in pairs:
@@ -81,6 +88,10 @@ set_option = click.option(
     callback=_assignments,
     help="Change a setting of the profile; may be repeated.",
 )
+executor_option = click.option(
+    "--executor", default="local", show_default=True, help="Where the jobs run: local or ray."
+)
+address_option = click.option("--address", help="Ray's cluster.  [default: a local instance]")
 limit_option = click.option(
     "--limit",
     type=int,

@@ -8,7 +8,7 @@ from clarity_bench.progress import printable
 
 @click.command("publish")
 @click.argument("runs", nargs=-1, metavar="[RUN]...")
-@click.option("--split", default="dev", show_default=True, help="Which run a name means.")
+@click.option("--split", help="Which run a name means.  [default: dev]")
 @click.option("--to", type=click.Path(file_okay=False), default="leaderboards", show_default=True)
 @options.with_workspace
 def command(runs: list[str], **arguments: Any) -> None:

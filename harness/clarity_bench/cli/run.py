@@ -1,11 +1,10 @@
-from typing import TYPE_CHECKING
+import sys
+from contextlib import redirect_stdout
+from typing import Any
 
 import click
 
 from clarity_bench.cli import options
-
-if TYPE_CHECKING:
-    from clarity_bench import Workspace
 
 
 @click.command("run")
@@ -14,27 +13,25 @@ if TYPE_CHECKING:
 @options.profile_option
 @options.set_option
 @click.option("--seeds", default=1, metavar="N", help="Independent runs, with mean and deviation.")
+@click.option("--train-extra", type=options.FILE, help="Further labelled rows to train on.")
+@click.option("--refit", is_flag=True, help="Also fit again the weights that were pruned.")
 @options.device_option
+@options.executor_option
+@options.address_option
 @options.limit_option
 @options.format_option
 @options.with_workspace
-def command(
-    systems: list[str],
-    split: str,
-    profile: str | None,
-    settings: dict[str, str],
-    seeds: int,
-    device: str,
-    limit: int | None,
-    format: str,
-    workspace: "Workspace",
-) -> None:
+def command(systems: list[str], seeds: int, format: str, **arguments: Any) -> None:
     """Fit a system if needed, then predict, score and store."""
+    from clarity_bench import Run, run_all
     from clarity_bench.report.scores import RunReport, SeedsReport
-    from clarity_bench.runs.execution import execute, make_plans
 
-    plans = make_plans(systems, split, profile, settings, device, limit, seeds, workspace)
-    for start in range(0, len(plans), seeds):
-        runs = [execute(plan, split) for plan in plans[start : start + seeds]]
-        report = SeedsReport(runs) if seeds > 1 else RunReport(runs[0], by_class=len(plans) == 1)
-        click.echo(("\n" if start and format != "json" else "") + report.render(format))
+    def show(runs: list[Run]) -> None:
+        is_alone = len(systems) == 1
+        report = SeedsReport(runs) if seeds > 1 else RunReport(runs[0], by_class=is_alone)
+        with redirect_stdout(stdout):
+            click.echo(report.render(format) + ("" if is_alone or format == "json" else "\n"))
+
+    stdout = sys.stdout
+    with options.working():
+        run_all(systems, seeds=seeds, on_system_done=show, **arguments)

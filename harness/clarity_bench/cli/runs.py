@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 @click.command("runs")
 @click.argument("runs", nargs=-1, metavar="[RUN]...")
-@click.option("--prune", is_flag=True, help="Delete the weights of each RUN, or of all runs.")
+@click.option("--prune", is_flag=True, help="Delete the weights of each RUN, or of the benchmark.")
 @click.option("--prune-unfinished", is_flag=True, help="Delete what interrupted runs left.")
 @click.option("--delete", is_flag=True, help="Delete each RUN, and weights that no other uses.")
 @options.format_option

@@ -14,6 +14,8 @@ from clarity_bench.errors import BenchError
 @options.profile_option
 @options.set_option
 @options.device_option
+@options.executor_option
+@options.address_option
 @options.limit_option
 @options.with_output
 @options.with_workspace
@@ -28,7 +30,8 @@ def command(
     if name is None:
         options.show(SuiteList(list(suites().values())), format, output)
         return
-    report = run_suite(name, *splits, **arguments)
+    with options.working():
+        report = run_suite(name, *splits, **arguments)
     options.show(report, format, output)
     if report.failures:
         causes = "".join(f"\n  {row}: {cause}" for row, cause in report.failures.items())

@@ -19,6 +19,8 @@ from clarity_bench.cli import options
 @options.profile_option
 @options.set_option
 @options.device_option
+@options.executor_option
+@options.address_option
 @options.limit_option
 @options.format_option
 @options.with_workspace
@@ -26,4 +28,6 @@ def command(format: str, **arguments: Any) -> None:
     """Search a system's settings on training data. A setting given with --set stays fixed."""
     from clarity_bench import tune
 
-    click.echo(tune(**arguments).render(format))
+    with options.working():
+        report = tune(**arguments)
+    click.echo(report.render(format))

@@ -1,19 +1,16 @@
-"""benchmarks.toml: the built-in one, and the user's in the working folder."""
+"""What a benchmark declares: its source, splits, columns, tasks and labels."""
 
 import re
-import tomllib
-from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from clarity_bench.errors import BenchError, explain, unknown
+from clarity_bench.data.discovery import Declarations
+from clarity_bench.errors import BenchError, unknown
 from clarity_bench.files import BUNDLED
 
-FILE = "benchmarks.toml"
-SECTIONS = ("benchmarks", "suites")
 HELD_OUT = ("validation", "cv")
 """The splits that a run cuts from train."""
 
@@ -64,11 +61,27 @@ class Columns(Declared):
     full_question: str | None = None
     answer: str = "answer"
 
+    def choices(self) -> dict[str, list[str]]:
+        """The names that each text may have in a user's own file."""
+        return {
+            "question": [self.question, "question"],
+            "answer": [self.answer, "answer", "response"],
+            "full_question": [self.full_question or "full_question", "full_question"],
+        }
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_listed), Field(min_length=1)]
+
 
 class Source(Declared):
-    file: str
+    file: Names
+    """One file, or its shards in order."""
     on_hub: bool = True
-    gold: dict[str, tuple[str, ...]] = {}
+    gold: dict[str, Names] = {}
     """For each task, a column for each annotator."""
     gold_files: dict[str, str] = {}
     """For each task, a file that may be absent, with a line of labels for each row."""
@@ -120,49 +133,16 @@ class Benchmark(Declared):
             raise unknown("split", name, known)
 
 
-def declarations(section: str) -> Iterator[tuple[Path, str, dict[str, Any]]]:
-    """Each table of a section, with its file and its name."""
-    seen: dict[str, object] = {}
-    built_in, own = BUNDLED / FILE, Path(FILE).resolve()
-    for path in (built_in, own) if own.is_file() else (built_in,):
-        try:
-            document = tomllib.loads(path.read_text("utf-8-sig"))
-        except (OSError, ValueError) as error:
-            raise BenchError(f"{path} isn't valid TOML: {error}. Mend that place.") from error
-        for key, tables in document.items():
-            if key not in SECTIONS:
-                raise BenchError(f"{path}: {unknown('section', key, SECTIONS)}")
-            if not isinstance(tables, dict) or not all(type(t) is dict for t in tables.values()):
-                raise BenchError(f"{path}: write each entry of {key} as a table, [{key}.NAME].")
-        for name, table in document.get(section, {}).items():
-            if name not in seen:
-                seen[name] = table
-                yield path, name, table
-            elif table != seen[name]:  # a checkout holds a copy of the built-in file
-                raise BenchError(f"{path}: [{section}.{name}] is built in. Give yours a new name.")
+def benchmarks() -> Declarations[Benchmark]:
+    return Declarations("benchmarks", _benchmark)
 
 
-D = TypeVar("D", bound=Declared)
-
-
-def validate(kind: type[D], path: Path, name: str, table: dict[str, Any]) -> D:
-    try:
-        return kind.model_validate({**table, "name": name})
-    except ValidationError as error:
-        raise BenchError(f"{path}: mend {name!r}: {explain(error)}.") from error
-
-
-def benchmarks() -> dict[str, Benchmark]:
-    found: dict[str, Benchmark] = {}
-    for path, name, table in declarations("benchmarks"):
-        tasks = table.get("tasks")
-        if isinstance(tasks, str):
-            if tasks not in found:
-                raise BenchError(f"{path}: tasks of {name!r}: {unknown('benchmark', tasks, found)}")
-            tasks = found[tasks].tasks
-        elif isinstance(tasks, dict):
-            tasks = {k: {**v, "name": k} if isinstance(v, dict) else v for k, v in tasks.items()}
-        home = Path(__file__).parent if path.parent == BUNDLED else path.parent
-        folder = home / Path(str(table.get("folder", ""))).expanduser()
-        found[name] = validate(Benchmark, path, name, {**table, "tasks": tasks, "folder": folder})
-    return found
+def _benchmark(path: Path, table: dict[str, Any], known: Declarations[Benchmark]) -> Benchmark:
+    tasks = table.get("tasks")
+    if isinstance(tasks, str):
+        tasks = known.find(tasks).tasks
+    elif isinstance(tasks, dict):
+        tasks = {k: {**v, "name": k} if isinstance(v, dict) else v for k, v in tasks.items()}
+    home = Path(__file__).parent if path.parent == BUNDLED else path.parent
+    folder = home / Path(str(table.get("folder", ""))).expanduser()
+    return Benchmark.model_validate({**table, "tasks": tasks, "folder": folder})

@@ -68,7 +68,7 @@ class PredictionFile:
             for place in range(len(self.header))
             if self._share(task, place) >= max(LEAST_SHARE, *(self._share(t, place) for t in tasks))
         ]
-        places = [place for place in places if not self._is_gold(task, place, len(places) == 1)]
+        places = [place for place in places if not self._is_gold(task, place)]
         if len(places) > 1:
             names = ", ".join(self.header[place] for place in places)
             raise BenchError(
@@ -77,13 +77,19 @@ class PredictionFile:
             )
         return places
 
-    def _is_gold(self, task: Task, place: int, is_alone: bool) -> bool:
+    def _is_gold(self, task: Task, place: int) -> bool:
         name = squash(self.header[place])
         if any(word in name for word in GOLD_WORDS) and "pred" not in name:
             return True
         sources = self.benchmark.splits.values()
         declared = {squash(each) for source in sources for each in source.gold.get(task.name, ())}
-        suspects = declared if is_alone else {*declared, "label", task.name}
+        ours = set(self.benchmark.tasks)  # a file may well name its columns after the tasks
+        values = [
+            n
+            for n in map(squash, self.header)
+            if not alignment.is_id_name(n) and n not in ours - {name}
+        ]
+        suspects = {*declared, "label", "labels", task.name} if len(values) > 1 else declared
         if name not in suspects or task.name not in self.split.gold:
             return False
         # Teams also write their own labels into the data's column, so the values decide.
@@ -102,9 +108,10 @@ class PredictionFile:
                     f"{self.name} holds {task.name} labels, and no predictions of "
                     f"{tasks[0].name}. Use --task {task.name}."
                 )
-        first = self.table.rows[0]
+        first = self.table.rows[min(1, len(self.table.rows) - 1)]
         return BenchError(
-            f"{self.name} has no column of labels such as {tasks[0].labels[0]!r}; line "
+            f"{self.name} holds no predictions: no column of labels such as "
+            f"{tasks[0].labels[0]!r}. Line "
             f"{first.line} holds {', '.join(map(first.cell, places))[:80]!r}. "
             "Write labels by their names, each in a cell of its own."
         )
@@ -114,9 +121,10 @@ class PredictionFile:
         labels = [index(row.cell(place)) for row in self._rows]
         if None in labels and not lenient:
             row = self._rows[labels.index(None)]
+            cell = row.cell(place).strip()[:60]
             raise BenchError(
                 f"{self.name}, line {row.line}: "
-                f"{unknown('label', row.cell(place)[:60], task.labels)} "
+                f"{unknown('label', cell, task.labels) if cell else 'The label is empty.'} "
                 "Mend it, or count it as a miss with --allow-invalid."
             )
         return np.array([-1 if label is None else label for label in labels])

@@ -52,6 +52,20 @@ class Split:
             {task: gold[rows] for task, gold in self.gold.items()},
         )
 
+    @staticmethod
+    def join(splits: Sequence["Split"]) -> "Split":
+        """One after another, with the gold of the tasks that all have."""
+        gold = {}
+        for task in (task for task in splits[0].gold if all(task in s.gold for s in splits)):
+            parts = [split.gold[task] for split in splits]
+            width = max(part.shape[1] for part in parts)
+            padded = [
+                np.pad(p, [(0, 0), (0, width - p.shape[1])], constant_values=-1) for p in parts
+            ]
+            gold[task] = np.concatenate(padded)
+        ids = [key for split in splits for key in split.ids]
+        return Split(ids, [example for split in splits for example in split.examples], gold)
+
     @cached_property
     def groups(self) -> Indices:
         """For each row, a number that it shares with the rows that have the same answer."""

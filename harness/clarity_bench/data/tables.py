@@ -3,14 +3,16 @@
 import csv
 import io
 import json
-from collections.abc import Callable, Iterator
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TextIO
 
+from clarity_bench.data.declaration import squash
 from clarity_bench.errors import BenchError
 
 MAX_BYTES = 500_000_000
+HEAD_CHARACTERS = 1_000_000
 HEAD = 50
 """The rows in which the separator and the header are looked for."""
 
@@ -26,6 +28,13 @@ class Row(NamedTuple):
 class Table(NamedTuple):
     header: list[str]
     rows: list[Row]
+
+    @property
+    def lines(self) -> list[int]:
+        return [row.line for row in self.rows]
+
+    def column(self, place: int) -> list[str]:
+        return [row.cell(place) for row in self.rows]
 
 
 def check_size(name: str, size: int) -> None:
@@ -59,12 +68,15 @@ def is_json(text: str) -> bool:
     return text.lstrip()[:1] in ("{", "[")
 
 
-def delimited(text: str, name: str, is_known: Callable[[str], bool]) -> list[Row]:
-    """The rows that aren't empty, under the separator that sets the most known cells apart."""
+def delimited(
+    file: TextIO, name: str, is_known: Callable[[str], bool]
+) -> tuple[str, Iterator[Row]]:
+    """The separator that sets the most known cells apart, and the rows that aren't empty."""
     csv.field_size_limit(MAX_BYTES)
+    head = file.readlines(HEAD_CHARACTERS)
 
-    def rows(separator: str) -> Iterator[Row]:
-        reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator)
+    def rows(lines: Iterable[str], separator: str, **options: Any) -> Iterator[Row]:
+        reader = csv.reader(lines, delimiter=separator, **options)
         line = 1
         try:
             for cells in reader:
@@ -75,10 +87,55 @@ def delimited(text: str, name: str, is_known: Callable[[str], bool]) -> list[Row
             raise BenchError(f"{name}, line {line}: {error}. Check its quotes.") from error
 
     def known_cells(separator: str) -> int:
-        head = islice(rows(separator), HEAD)
-        return sum(is_known(cell) for row in head for cell in row.cells)
+        first = islice(rows(head, separator), HEAD)
+        return sum(is_known(cell) for row in first for cell in row.cells)
 
-    return list(rows(max(",\t;|", key=known_cells)))
+    separator = max(",\t;|", key=known_cells)
+    # A file typed with a space after each separator shows it in its first full row.
+    first = next((row.cells for row in rows(head, separator) if any(row.cells[1:])), [])
+    spaced = all(cell.startswith(" ") for cell in first[1:])
+    return separator, rows(chain(head, file), separator, strict=True, skipinitialspace=spaced)
+
+
+def headed(file: TextIO, name: str, columns: Iterable[str]) -> tuple[str, list[str], Iterator[Row]]:
+    """The separator, the header (the row that names the most of these columns), and the rest."""
+    names = set(map(squash, columns))
+    separator, rows = delimited(file, name, lambda cell: squash(cell) in names)
+    head = list(islice(rows, HEAD))
+    matches = [len(names.intersection(map(squash, row.cells))) for row in head]
+    start = matches.index(max(matches)) if head else 0
+    header = head[start].cells if head else []
+
+    def body() -> Iterator[Row]:
+        for row in chain(head[start + 1 :], rows):
+            if any(row.cells[len(header) :]):
+                raise BenchError(
+                    f"{name}, line {row.line}: {len(row.cells)} cells under {len(header)} columns. "
+                    "Put quotes around text that holds the separator."
+                )
+            yield row
+
+    return separator, header, body()
+
+
+def find_column(header: Sequence[str], choices: Sequence[str], name: str) -> int | None:
+    """The place of the first of these names that the header has, in any case or spacing."""
+    names = list(map(squash, header))
+    for choice in choices:
+        if names.count(squash(choice)) > 1:
+            raise BenchError(f"{name} has two columns called {choice!r}. Remove one.")
+        if squash(choice) in names:
+            return names.index(squash(choice))
+    return None
+
+
+def require_column(header: Sequence[str], choices: Sequence[str], name: str, remedy: str) -> int:
+    if (place := find_column(header, choices, name)) is None:
+        wanted = " or ".join(map(repr, dict.fromkeys(choices)))
+        raise BenchError(
+            f"{name} has no column {wanted}, only: {', '.join(header)[:400]}. {remedy}"
+        )
+    return place
 
 
 def json_table(text: str, name: str) -> Table:
@@ -91,13 +148,13 @@ def json_table(text: str, name: str) -> Table:
         if error.msg != "Extra data":
             raise BenchError(f"{name}, line {error.lineno}: not JSON: {error.msg}.") from error
         lines = enumerate(io.StringIO(text, newline=None), 1)
-        records = [(n, _json_line(line, n, name)) for n, line in lines if line.strip()]
+        records = [(n, json_line(line, n, name)) for n, line in lines if line.strip()]
     header = list(dict.fromkeys(key for _, record in records for key in record))
     rows = [Row(line, [as_text(record.get(key)) for key in header]) for line, record in records]
     return Table(header, rows)
 
 
-def _json_line(line: str, number: int, name: str) -> dict[str, Any]:
+def json_line(line: str, number: int, name: str) -> dict[str, Any]:
     try:
         return _record(json.loads(line))
     except (ValueError, RecursionError) as error:
@@ -105,6 +162,8 @@ def _json_line(line: str, number: int, name: str) -> dict[str, Any]:
 
 
 def _record(value: object) -> dict[str, Any]:
+    if isinstance(value, list) and len(value) == 2 and isinstance(value[0], int):
+        return {"id": value[0], "value": value[1]}
     return value if isinstance(value, dict) else {"value": value}
 
 

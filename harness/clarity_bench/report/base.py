@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import click
 
-from clarity_bench.errors import unknown
+from clarity_bench.errors import BenchError, unknown
 from clarity_bench.files import replacing
 from clarity_bench.report import tables
 from clarity_bench.report.tables import Table
@@ -20,7 +20,14 @@ WRITERS = {
     "latex": tables.latex,
     "csv": tables.spreadsheet,
 }
-SUFFIXES = {".md": "markdown", ".tex": "latex", ".csv": "csv", ".json": "json", ".html": "html"}
+SUFFIXES = {
+    ".md": "markdown",
+    ".tex": "latex",
+    ".csv": "csv",
+    ".json": "json",
+    ".html": "html",
+    ".txt": "terminal",
+}
 
 
 class Figure(NamedTuple):
@@ -66,7 +73,9 @@ class Report(ABC):
     def save(self, path: str | PathLike[str], format: str | None = None) -> None:
         """Write a file, by default in the format that its name ends in."""
         path = Path(path)
-        text = self.render(format or SUFFIXES.get(path.suffix.lower(), "terminal"))
+        if format is None and path.suffix.lower() not in SUFFIXES:
+            raise BenchError(f"End the name of {path} in {', '.join(SUFFIXES)}, or give --format.")
+        text = self.render(format or SUFFIXES[path.suffix.lower()])
         with replacing(path) as draft:
             draft.write_text(click.unstyle(text) + "\n", "utf-8")
 

@@ -67,10 +67,10 @@ def _boards(
         official = [None]
     for signature in dict.fromkeys([*official, *alike]):
         members = alike[signature]
-        seeds = defaultdict(list)
-        for result in members:
-            seeds[result.record.recipe].append(result)
-        rows = [run_row(each, task) for each in seeds.values()]
+        seeds: dict[str, dict[int, Result]] = defaultdict(dict)
+        for result in members:  # one run may be stored twice, if another task got its gold later
+            seeds[result.record.recipe][result.record.repeat] = result
+        rows = [run_row(list(each.values()), task) for each in seeds.values()]
         caveats = dict.fromkeys(caveat for each in members for caveat in each.record.caveats)
         notes = [f"{benchmark.description}."] * bool(benchmark.description and not benchmark.hub)
         notes += [f"Some scores are {caveat}." for caveat in caveats]
@@ -80,7 +80,7 @@ def _boards(
         elif published:
             notes.append("These runs' data differs from the official split, so they stand apart.")
         if not rows:
-            notes.append(f"No scored run yet. Make one with `bench run --split {split}`.")
+            notes.append("No scored run yet. `bench run` and `bench score --name` make them.")
         yield Board(benchmark.name, split, task, signature, ranked(rows), notes)
 
 

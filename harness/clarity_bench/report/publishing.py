@@ -10,7 +10,7 @@ from clarity_bench.registry import systems
 from clarity_bench.report.base import Report
 from clarity_bench.report.leaderboard import Leaderboard, gather
 from clarity_bench.report.suites import Outcome, SuiteReport
-from clarity_bench.runs.catalogue import find_run
+from clarity_bench.runs.catalogue import find_seeds
 from clarity_bench.runs.committed import FOLDER, Result, commit, committed_results
 from clarity_bench.runs.record import Run, run_name
 from clarity_bench.runs.workspace import PathLike, Workspace
@@ -20,11 +20,24 @@ NOTICE = "`bench publish` writes this page from the runs in `runs/`. Don't edit 
 
 
 def publish(
-    *runs: str | Run, split: str = "dev", to: PathLike = FOLDER, workspace: Workspace | None = None
+    *runs: str | Run,
+    split: str | None = None,
+    to: PathLike = FOLDER,
+    workspace: Workspace | None = None,
 ) -> list[Path]:
-    """Give the paths written. Without runs, only render the pages."""
+    """Give the paths written. A name brings all its seeds. Without runs, only render the pages."""
     root = Path(to)
-    found = [find_run(r, split, workspace=workspace) if isinstance(r, str) else r for r in runs]
+    workspace = workspace or Workspace()
+    found = [
+        run
+        for each in runs
+        for run in (
+            find_seeds(each, split or "dev", workspace) if isinstance(each, str) else [each]
+        )
+    ]
+    for run in found:
+        if split not in (None, run.record.split):
+            raise BenchError(f"{run.name} has no run on {split}. Make one with --split {split}.")
     folders = [commit(run, root) for run in found]
     pages = render_pages(committed_results(root))
     for name, text in pages.items():
@@ -66,7 +79,7 @@ def _suite_reports(suite: Suite, results: Sequence[Result]) -> Iterator[SuiteRep
             base = installed[row.system].profiles.get(profile) if row.system in installed else None
             if base is not None and row.only_for in (None, profile):
                 overrides = base.override(row.settings(profile)).differences(base)
-                name = run_name(row.system, profile, overrides, None)
+                name = run_name(row.system, profile, overrides)
                 found = {r.record.split: r for r in own if r.record.name == name and r.scores}
                 wanted = suite.splits_for.get(profile, suite.splits)
                 kept = {split: found[split] for split in wanted if split in found}

@@ -30,6 +30,7 @@ class RunReport(Report):
             "items": len(run.items.ids),
             "cached": run.cached,
             "signature": run.signature(),
+            "usage": record.usage,
             "caveats": record.caveats,
             "scores": {task: run.figures(task) for task in run.scores},
         }
@@ -60,6 +61,10 @@ class RunReport(Report):
             memory = f", in {size(peak)} of memory" if peak else ""
             notes.append(
                 f"Trained for {duration(seconds)} on {record.fits[0]['hardware']}{memory}."
+            )
+        if record.usage:
+            notes.append(
+                f"Usage: {', '.join(f'{n:,} {what}' for what, n in record.usage.items())}."
             )
         if self.stored:
             notes.append(f"Run {run.id}{', from the store' if run.cached else ''}.")

@@ -7,7 +7,7 @@ import numpy as np
 
 from clarity_bench.data.declaration import Benchmark
 from clarity_bench.data.split import Split
-from clarity_bench.errors import BenchError
+from clarity_bench.errors import MissingData
 from clarity_bench.progress import say
 from clarity_bench.report.base import Report
 from clarity_bench.report.tables import Table
@@ -23,7 +23,7 @@ def describe_data(*, workspace: Workspace | None = None) -> "DataReport":
     for name, source in workspace.benchmark.splits.items():
         try:
             splits[name] = workspace.split(name)
-        except BenchError as error:
+        except MissingData as error:
             if source.on_hub:
                 raise
             say(f"Leaving out {name}: {error}")

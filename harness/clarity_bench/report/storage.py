@@ -47,7 +47,10 @@ class StoreReport(Report):
         fits, used = self.store.fits, fit_keys(self.records)
         notes = [] if rows else ["None yet. Make one with `bench run --system NAME`."]
         if weights := self._weights(used):
-            notes.append(f"Weights, which runs share, take {size(weights)}: --prune deletes them.")
+            notes.append(
+                f"Weights, which runs share, take {size(weights)}. --prune deletes those of one "
+                "benchmark, or of the runs named."
+            )
         if unfinished := self._weights({*fits.stored(), *fits.unfinished()} - used):
             notes.append(
                 f"Unfinished runs hold {size(unfinished)} to resume from: --prune-unfinished "

@@ -62,6 +62,7 @@ class SuiteReport(Report):
         tables = [table for task in tasks for table in (self._scores(task), *self._classes(task))]
         caveats = dict.fromkeys((r.record.split, c) for r in results for c in r.record.caveats)
         notes = [f"Ours on {split} are {caveat}." for split, caveat in caveats]
+        notes.append("Each row is a single run, and the seed alone can move F1 by 0.06.")
         if any("folds" in figures for result in results for figures in result.scores.values()):
             notes.append("On cv, a figure is the mean and deviation of the folds.")
         rows = [[each.row.name, each.error or each.name] for each in self.outcomes]
@@ -134,7 +135,8 @@ class DryRun(Report):
             | (fit.cost._asdict() if fit.cost and not fit.stored else dict.fromkeys(Cost._fields))
             for fit in self.fits
         ]
-        totals = {name: sum(job[name] or 0 for job in jobs) for name in Cost._fields}
+        totals = {name: sum(job[name] or 0 for job in jobs) for name in ("seconds", "bytes")}
+        totals["scratch_bytes"] = max((job["scratch_bytes"] or 0 for job in jobs), default=0)
         return {"suite": self.suite.name, "jobs": jobs, **totals, "failures": dict(self.failures)}
 
     def tables(self) -> list[Table]:
@@ -151,7 +153,8 @@ class DryRun(Report):
         ]
         notes = [
             f"{sum(not fit.stored for fit in self.fits)} of {len(self.fits)} fits are to do: about "
-            f"{duration(data['seconds'])} and {size(data['bytes'])}.",
+            f"{duration(data['seconds'])} and {size(data['bytes'])}, with up to "
+            f"{size(data['scratch_bytes'])} of checkpoints meanwhile.",
             "That is the training of all epochs, without prediction or frozen features.",
             *(f"{row} can't run: {error}" for row, error in self.failures.items()),
         ]

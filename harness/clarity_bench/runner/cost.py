@@ -31,4 +31,7 @@ def estimate(model: "NeuralModel[Any]", examples: Sequence[Example]) -> Cost:
     forward = (lengths * (2 * weights + 4 * lengths * width * layers)).sum() / len(sample)
     operations = 3 * forward * len(examples) * settings.epochs
     rate = EFFICIENCY[device.kind] * matmul_rate(device, settings.precision)
-    return Cost(float(operations / rate), 4 * (weights + config.vocab_size * width))
+    embeddings = config.vocab_size * width
+    trained = weights + embeddings * (not settings.freeze_embeddings)
+    # A checkpoint holds the weights, the best ones and two moments, twice while it is replaced.
+    return Cost(float(operations / rate), 4 * (weights + embeddings), 4 * trained * 4 * 2)

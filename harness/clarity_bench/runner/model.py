@@ -1,7 +1,8 @@
 """The contract of a neural system: an encoding, a head, a loss and a decoding."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
@@ -82,25 +83,18 @@ class NeuralModel(Model[S]):
 
     def fit(self, train: Split, validation: Split) -> None:
         self.stats = self.statistics(train)
-        on_gpu = self.context.device.kind == "cuda"
-        if on_gpu:
-            torch.cuda.set_device(self.context.device.id)
-            torch.cuda.reset_peak_memory_stats()
-        try:
-            self.build(self.settings.encoder)
+        with self._on_device():
+            self.build(self.settings.encoder, self.settings.precision)
             self.facts |= Trainer(self, train, validation).run()
-        except RuntimeError as error:  # the weights or the optimizer's state don't fit
-            if is_out_of_memory(error):
-                raise out_of_memory(self.context.device) from error
-            raise
         self.facts["parameters"] = sum(each.numel() for each in self.network.parameters())
-        if on_gpu:
+        if self.context.device.kind == "cuda":
             self.facts["peak_gpu_memory"] = torch.cuda.max_memory_allocated()
 
     def predict(self, examples: Sequence[Example]) -> Outputs:
-        items = self.items(examples)
-        with track("Predicting", sum(map(len, items))) as advance:
-            return self.infer(items, advance)
+        with self._on_device():
+            items = self.items(examples)
+            with track("Predicting", sum(map(len, items))) as advance:
+                return self.infer(items, advance)
 
     def save(self, folder: Path) -> None:
         with quiet():
@@ -112,13 +106,29 @@ class NeuralModel(Model[S]):
     def load(self, folder: Path) -> None:
         self.stats = safetensors.numpy.load_file(folder / "stats.safetensors")
         self.tokenize = Tokenizer(str(folder / "encoder"))
-        self.build(str(folder / "encoder"))
+        # Weights that a GPU trained in bf16 predict in fp32 where bf16 would crawl.
+        precision = self.settings.precision if self.context.device.fast_bf16 else "fp32"
+        with self._on_device():
+            self.build(str(folder / "encoder"), precision)
         safetensors.torch.load_model(self.network.head, folder / "head.safetensors")
 
     def estimate(self, examples: Sequence[Example]) -> Cost:
         return cost.estimate(self, examples)
 
-    def build(self, encoder: str) -> None:
+    @contextmanager
+    def _on_device(self) -> Iterator[None]:
+        device = self.context.device
+        if device.kind == "cuda":
+            torch.cuda.set_device(device.id)
+            torch.cuda.reset_peak_memory_stats()
+        try:
+            yield
+        except RuntimeError as error:  # such as the weights or the optimizer's state not fitting
+            if is_out_of_memory(error):
+                raise out_of_memory(device) from error
+            raise
+
+    def build(self, encoder: str, precision: str = "fp32") -> None:
         settings = self.settings
         torch.manual_seed(settings.seed)
         backbone = load_encoder(encoder, settings.encoder_dropout)
@@ -126,7 +136,7 @@ class NeuralModel(Model[S]):
         torch.manual_seed(settings.seed)  # whatever the loader drew, the head starts alike
         head = self.head(backbone.config.hidden_size)
         device = self.context.device
-        self.network = Network(wrap(backbone), head, device, settings.precision, self.all_tokens)
+        self.network = Network(wrap(backbone), head, device, precision, self.all_tokens)
 
     def items(self, examples: Sequence[Example]) -> list[Item]:
         if not examples:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from clarity_bench.errors import BenchError, unknown
 from clarity_bench.progress import say
 from clarity_bench.runs.committed import committed_results, restore
-from clarity_bench.runs.record import Record, Run
+from clarity_bench.runs.record import Record, Run, run_name
 from clarity_bench.runs.store import Store
 from clarity_bench.runs.workspace import Workspace
 
@@ -88,7 +88,7 @@ def named_records(name: str, candidates: Iterable[Record]) -> list[Record]:
     return [
         record
         for record in candidates
-        if name == record.name or (name == record.system and not (record.overrides or record.limit))
+        if name == record.name or run_name(name, record.profile, {}) == record.name
     ]
 
 
@@ -107,18 +107,35 @@ def fit_keys(used_by: Iterable[Record]) -> set[str]:
     return {fit["key"] for record in used_by for fit in record.fits}
 
 
-def prune(*references: str, unfinished: bool = False, workspace: Workspace | None = None) -> int:
-    """Delete the weights of these runs, or of all, and give the bytes freed. Scores stay.
+def find_seeds(reference: str, split: str, workspace: Workspace) -> list[Run]:
+    """For an id, its run. For a name, the runs of all its seeds on that split."""
+    first = find_run(reference, split, workspace=workspace)
+    if first.id.startswith(reference):
+        return [first]
+    like = first.record.recipe, first.record.split, first.record.inputs
+    newest = {
+        r.repeat: r for r in records(workspace.store) if (r.recipe, r.split, r.inputs) == like
+    }
+    return [Run.read(workspace.store, record.id) for record in newest.values()]
 
-    With `unfinished`, delete instead the weights and checkpoints of runs that never finished.
+
+def prune(*references: str, unfinished: bool = False, workspace: Workspace | None = None) -> int:
+    """Delete the weights of these runs, or of all the benchmark's, and give the bytes freed.
+
+    Weights that another configuration uses stay. With `unfinished`, delete instead the weights
+    and checkpoints of runs that never finished.
     """
     workspace = workspace or Workspace()
     store = workspace.store
-    named = [find_run(reference, workspace=workspace).record for reference in references]
+    known = records(store)
     if unfinished:
-        keys = {*store.fits.stored(), *store.fits.unfinished()} - fit_keys(records(store))
+        if store.runs.is_busy():
+            raise BenchError("A run is under way, and needs its unfinished fits. Wait for it.")
+        keys = {*store.fits.stored(), *store.fits.unfinished()} - fit_keys(known)
     else:
-        keys = fit_keys(named or records(store))
+        recipes = {find_run(each, workspace=workspace).record.recipe for each in references}
+        recipes = recipes or {r.recipe for r in known if r.benchmark == workspace.benchmark.name}
+        keys = fit_keys(known) - fit_keys(r for r in known if r.recipe not in recipes)
     return sum(map(store.fits.remove, keys))
 
 
@@ -126,6 +143,6 @@ def delete(*references: str, workspace: Workspace | None = None) -> int:
     """Delete these runs, with the weights that no other run uses, and give the bytes freed."""
     workspace = workspace or Workspace()
     store = workspace.store
-    named = [find_run(reference, workspace=workspace).record for reference in references]
+    named = [run.record for each in references for run in find_seeds(each, "dev", workspace)]
     freed = sum(store.runs.remove(record.id) for record in named)
     return freed + sum(map(store.fits.remove, fit_keys(named) - fit_keys(records(store))))

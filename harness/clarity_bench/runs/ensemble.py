@@ -1,5 +1,6 @@
 """From the outputs of a plan's fits to one label for each item."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -22,6 +23,7 @@ class Ensemble:
         self.fits: dict[str, Manifest] = {}
         self.calibration: list[dict[str, Any]] = []
         self.seconds = 0.0
+        self.usage: Counter[str] = Counter()
 
     def predict(self, partitions: Sequence[Partition], inputs: Split) -> dict[str, Prediction]:
         """Combine all the fits on these partitions, and calibrate on their validation parts."""
@@ -29,7 +31,7 @@ class Ensemble:
         jobs = [job for partition in partitions for job in plan.jobs(partition)]
         model = jobs[0].new_model(plan.workspace.store, plan.device)
         members = [self._outputs(job, inputs, timed=True) for job in jobs]
-        if type(model).calibrate is not Model.calibrate and partitions[0].validation:
+        if plan.calibrates and partitions[0].validation:
             rows = [partition.apply(plan.train).validation for partition in partitions]
             parts = [
                 model.combine([self._outputs(j, plan.train.take(held)) for j in plan.jobs(each)])
@@ -37,30 +39,36 @@ class Ensemble:
             ]
             pooled = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
             self.calibration.append(model.calibrate(pooled, plan.train.take(np.concatenate(rows))))
-        return self._checked(model.decode(model.combine(members)), inputs)
+            model.settings = model.settings.override(self.calibration[-1])
+        return decode(model, members, inputs, plan.system.name)
 
     def _outputs(self, job: Job, inputs: Split, *, timed: bool = False) -> Outputs:
         plan = self.plan
         outputs, manifest = job.predict(inputs, plan.train, plan.workspace.store, plan.device)
         self.fits[job.key] = manifest["fit"]
         self.seconds += manifest["seconds"] * timed
+        self.usage.update(manifest.get("usage"))
         return outputs
 
-    def _checked(self, predictions: dict[str, Prediction], inputs: Split) -> dict[str, Prediction]:
-        for task in self.plan.tasks:
-            source = f"{self.plan.system.name} ({task.name})"
-            if task.name not in predictions:
-                raise BenchError(f"{source} decoded nothing. Declare only the tasks that it does.")
-            labels, probabilities = predictions[task.name]
-            check_rows(source, labels, inputs)
-            classes = len(task.labels)
-            if probabilities is not None:
-                check_rows(source, probabilities, inputs)
-                if probabilities.shape[1:] != (classes,):
-                    raise BenchError(f"{source} must give {classes} probabilities for each item.")
-            if (strays := np.flatnonzero((labels < -1) | (labels >= classes))).size:
-                raise BenchError(
-                    f"{source} gave item {inputs.ids[strays[0]]} the label {labels[strays[0]]}. "
-                    f"It must be from 0 to {classes - 1}, or -1 for none."
-                )
-        return {task.name: predictions[task.name] for task in self.plan.tasks}
+
+def decode(
+    model: Model[Any], members: Sequence[Outputs], inputs: Split, system: str
+) -> dict[str, Prediction]:
+    """The members' joint labels, checked so that no item can drop from a score."""
+    predictions = model.decode(model.combine(members))
+    for name, task in model.tasks.items():
+        source, classes = f"{system} ({name})", len(task.labels)
+        if name not in predictions:
+            raise BenchError(f"{source} decoded nothing. Declare only the tasks that it does.")
+        labels, probabilities = predictions[name]
+        check_rows(source, labels, inputs)
+        if probabilities is not None:
+            check_rows(source, probabilities, inputs)
+            if probabilities.shape[1:] != (classes,):
+                raise BenchError(f"{source} must give {classes} probabilities for each item.")
+        if (strays := np.flatnonzero((labels < -1) | (labels >= classes))).size:
+            raise BenchError(
+                f"{source} gave item {inputs.ids[strays[0]]} the label {labels[strays[0]]}. "
+                f"It must be from 0 to {classes - 1}, or -1 for none."
+            )
+    return {name: predictions[name] for name in model.tasks}

@@ -8,6 +8,7 @@ from clarity_bench.errors import BenchError
 from clarity_bench.files import digest
 from clarity_bench.model import Prediction
 from clarity_bench.progress import say
+from clarity_bench.runs.catalogue import records
 from clarity_bench.runs.items import Items
 from clarity_bench.runs.record import Record, Run
 from clarity_bench.runs.workspace import PathLike, Workspace
@@ -42,6 +43,19 @@ def score(
     for each, indices in labels.items():
         if invalid := int((indices < 0).sum()):
             say(f"{each}: {invalid} of {len(indices)} labels are invalid, and count as misses.")
+    earlier = [
+        record
+        for record in (records(workspace.store) if name else ())
+        if (record.kind, record.name, record.benchmark, record.split, record.inputs)
+        == ("imported", name, benchmark.name, split, data.inputs_digest)
+    ]
+    for record in earlier:  # a team has a file for each task, and corrects them
+        for each, old in Run.read(workspace.store, record.id).items.predictions.items():
+            if each in labels and (labels[each] != old.labels).any():
+                say(f"These replace the {each} predictions that were stored as {name}.")
+            if record.labels[each] == benchmark.task(each).labels:
+                labels.setdefault(each, old.labels)
+    labels = {each: labels[each] for each in benchmark.tasks if each in labels}
     recipe = digest(name, {each: indices.tolist() for each, indices in labels.items()})
     record = Record(
         id=digest(recipe, benchmark.name, split, data.digest)[:12],
@@ -59,4 +73,6 @@ def score(
         return run
     cached = record.id in workspace.store.runs
     stored = Record.model_validate(workspace.store.runs.ensure(record.id, run.write))
+    for key in {each.id for each in earlier} - {record.id}:
+        workspace.store.runs.remove(key)
     return Run(stored, items, cached)

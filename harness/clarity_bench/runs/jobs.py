@@ -10,6 +10,7 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 
 from clarity_bench.data.declaration import Task
+from clarity_bench.data.extra import apart_from
 from clarity_bench.data.folds import Partition
 from clarity_bench.data.split import Split
 from clarity_bench.errors import BenchError
@@ -31,6 +32,8 @@ class Job:
     partition: Partition
     basis: str
     """A digest of all that decides the weights, but for the partition and the seed."""
+    extra: Split | None = None
+    """The user's further training rows."""
 
     @property
     def key(self) -> str:
@@ -54,15 +57,19 @@ class Job:
 
         def make(folder: Path) -> Manifest:
             parts = self.partition.apply(train)
+            learned = train.take(parts.train)
+            if self.extra is not None:
+                held_out = train.take([*parts.validation, *parts.scored])
+                learned = Split.join([learned, apart_from(self.extra, held_out)])
             model = self.new_model(store, device, training=True)
             started = time.monotonic()
-            model.fit(train.take(parts.train), train.take(parts.validation))
+            model.fit(learned, train.take(parts.validation))
             seconds = time.monotonic() - started + model.context.extra_seconds
             model.save(folder)
             return model.facts | {
                 "key": self.key,
                 "seed": self.settings.seed,
-                "train_rows": len(parts.train),
+                "train_rows": len(learned),
                 "validation_rows": len(parts.validation),
                 "seconds": round(seconds, 3),
                 "hardware": device.name,
@@ -88,7 +95,7 @@ class Job:
             for name, array in arrays.items():
                 check_rows(f"{self.model} ({name})", array, inputs)
             save_file(arrays, folder / OUTPUTS)
-            return {"fit": fit, "seconds": round(seconds, 3)}
+            return {"fit": fit, "seconds": round(seconds, 3), "usage": model.usage}
 
         key = self.outputs_key(inputs)
         manifest = store.outputs.ensure(key, make)

@@ -1,4 +1,4 @@
-"""Resolve a request into the jobs that it needs, without importing the system's code."""
+"""Resolve a request into the jobs that it needs."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from clarity_bench.data.declaration import Benchmark, Task
+from clarity_bench.data.declaration import HELD_OUT, Benchmark, Task
+from clarity_bench.data.extra import read_extra
 from clarity_bench.data.folds import Fold, Holdout, Partition
 from clarity_bench.data.split import Split
 from clarity_bench.errors import BenchError, unknown
 from clarity_bench.files import digest
 from clarity_bench.hardware import Device
+from clarity_bench.model import Cost, Model
 from clarity_bench.pretrained import identify, pin
 from clarity_bench.registry import find_system
 from clarity_bench.runner import MATHEMATICS
@@ -20,7 +22,8 @@ from clarity_bench.runs.jobs import Job
 from clarity_bench.runs.record import run_name
 from clarity_bench.runs.workspace import Workspace
 from clarity_bench.settings import NeuralSettings, Role, Settings
-from clarity_bench.system import System, code_digest
+from clarity_bench.sources import code_digest
+from clarity_bench.system import System, load_model
 
 SHARED_FOLDS = 5
 REPEAT_STEP = 1000
@@ -38,11 +41,13 @@ class Plan:
     workspace: Workspace
     device: Device
     limit: int | None = None
+    extra: str | None = None
+    """A file of further training rows, within the store's cache."""
     repeat: int = 0
 
     @property
     def name(self) -> str:
-        return run_name(self.system.name, self.profile, self.overrides, self.limit)
+        return run_name(self.system.name, self.profile, self.overrides, self.extra, self.limit)
 
     @cached_property
     def train(self) -> Split:
@@ -50,6 +55,28 @@ class Plan:
         if self.limit is None or self.limit >= len(train):
             return train
         return train.take(np.linspace(0, len(train) - 1, self.limit, dtype=int))
+
+    @cached_property
+    def extra_rows(self) -> Split | None:
+        if self.extra is None:
+            return None
+        path = self.workspace.store.cache / self.extra
+        return read_extra(path, self.workspace.benchmark, self.tasks)
+
+    def inputs(self, split: str) -> Split:
+        """The rows of a declared split that a run predicts."""
+        data = self.workspace.split(split)
+        return data.take(range(min(self.limit, len(data)))) if self.limit else data
+
+    def scored(self, partition: Partition, split: str) -> Split:
+        """The rows that this partition's fits predict for a run on the split."""
+        if split in HELD_OUT:
+            return self.train.take(partition.apply(self.train).scored)
+        return self.inputs(split)
+
+    @property
+    def calibrates(self) -> bool:
+        return load_model(self.system.model).calibrate is not Model.calibrate
 
     @cached_property
     def basis(self) -> str:
@@ -65,6 +92,7 @@ class Plan:
             values,
             [task.model_dump(exclude={"aliases"}) for task in self.tasks],
             self.train.digest,
+            *([] if self.extra_rows is None else [self.extra_rows.digest]),
         )
 
     @property
@@ -92,8 +120,31 @@ class Plan:
         for seed in self.settings.seeds or [self.settings.seed]:
             shifted = {"seed": seed + fold + self.repeat * REPEAT_STEP}
             settings = self.settings.model_copy(update=shifted)
-            jobs.append(Job(self.system.model, settings, self.tasks, partition, self.basis))
+            jobs.append(
+                Job(self.system.model, settings, self.tasks, partition, self.basis, self.extra_rows)
+            )
         return jobs
+
+    def missing_jobs(self, split: str) -> list[Job]:
+        """The fits that a run on this split still needs."""
+        store = self.workspace.store
+        missing = []
+        for partition in self.partitions(split):
+            jobs = [job for job in self.jobs(partition) if job.key not in store.fits]
+            if jobs and store.outputs.stored():  # outputs outlive pruned weights
+                inputs = self.scored(partition, split)
+                jobs = [job for job in jobs if job.outputs_key(inputs) not in store.outputs]
+            missing += jobs
+        return missing
+
+    def estimate(self, job: Job) -> Cost | None:
+        """What one of the jobs takes, if it trains for all its epochs."""
+        cuts = filter(None, (job.partition.hidden, job.partition.validation))
+        share = np.prod([1 - cut.share for cut in cuts])
+        share += len(job.extra or ()) / len(self.train)
+        model = job.new_model(self.workspace.store, self.device, training=True)
+        cost = model.estimate(self.train.examples)
+        return cost and cost._replace(seconds=float(cost.seconds * share))
 
 
 def make_plan(
@@ -109,7 +160,10 @@ def make_plan(
     if isinstance(system, str):
         system = find_system(system)
     profile = system.choose_profile(profile, device)
-    settings = system.profiles[profile].override(changes)
+    try:
+        settings = system.profiles[profile].override(changes)
+    except BenchError as error:
+        raise BenchError(f"{system.name}: {error}") from None
     overrides = settings.differences(system.profiles[profile])
     tasks = _choose_tasks(system, settings, workspace.benchmark)
     resolved = {name: pin(getattr(settings, name)) for name in settings.names(Role.PRETRAINED)}

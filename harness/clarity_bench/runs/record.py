@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from importlib.metadata import version
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from platform import python_version
 from statistics import fmean, stdev
 from typing import Any, Literal
@@ -30,10 +30,15 @@ LIBRARIES = ("clarity-bench", "numpy", "scikit-learn", "torch", "transformers")
 
 
 def run_name(
-    system: str, profile: str | None, overrides: Mapping[str, Any], limit: int | None
+    system: str,
+    profile: str | None,
+    overrides: Mapping[str, Any],
+    extra: str | None = None,
+    limit: int | None = None,
 ) -> str:
     """Such as `chunk-maxpool@quick+epochs=2`."""
-    changes = {**overrides, "limit": limit} if limit else overrides
+    options = {"extra": extra and PurePosixPath(extra).name, "limit": limit}
+    changes = {**overrides, **{name: value for name, value in options.items() if value}}
     suffix = "".join(f"+{name}={spell(value)}" for name, value in changes.items())
     return f"{system}@{profile}{suffix}" if profile else system
 
@@ -52,6 +57,8 @@ class Record(BaseModel):
     system: str
     profile: str | None = None
     overrides: dict[str, Any] = {}
+    extra: str | None = None
+    """The store's copy of the further training rows, within its cache."""
     limit: int | None = None
     repeat: int = 0
     recipe: str
@@ -70,21 +77,26 @@ class Record(BaseModel):
     calibration: list[dict[str, Any]] = []
     fits: list[dict[str, Any]] = []
     predict_seconds: float | None = None
+    usage: dict[str, int] = {}
     peak_memory: int | None = None
     hardware: str | None = None
     package: str | None = None
+    code: str | None = None
+    """A digest of the system's source."""
     versions: dict[str, str] = Field(default_factory=versions)
     created: datetime = Field(default_factory=lambda: datetime.now(UTC))
 
     @property
     def name(self) -> str:
-        return run_name(self.system, self.profile, self.overrides, self.limit)
+        return run_name(self.system, self.profile, self.overrides, self.extra, self.limit)
 
     def command(self, split: str, workspace: Workspace) -> str:
         """The command that runs this configuration in full."""
         words = ["bench", "run", "--system", self.system, "--profile", str(self.profile)]
         for name, value in self.overrides.items():
             words += ["--set", f"{name}={spell(value)}"]
+        if self.extra:
+            words += ["--train-extra", str(workspace.store.cache / self.extra)]
         words += ["--seeds", str(self.repeat + 1)] * bool(self.repeat)
         return shlex.join([*words, "--split", split, *workspace.options()])
 
@@ -178,12 +190,13 @@ class Run:
         predicted = self.items.predictions[task].labels
         return Score(self.record.labels[task], predicted, gold, self.items.groups)
 
-    def data_digest(self, task: str) -> str:
-        """The contents of the inputs, then those of the task's gold."""
-        gold = self.items.gold.get(task)
-        labels = self.record.labels[task]
-        suffix = "" if gold is None else "-" + digest(labels, gold.ravel().tolist())[:8]
-        return self.record.inputs[:8] + suffix
+    @cached_property
+    def _data_digests(self) -> dict[str, str]:
+        """For each task: the contents of the inputs, then those of its gold."""
+        digests = dict.fromkeys(self.record.labels, self.record.inputs[:8])
+        for task, gold in self.items.gold.items():
+            digests[task] += "-" + digest(self.record.labels[task], gold.ravel().tolist())[:8]
+        return digests
 
     def signature(self, *tasks: str) -> str:
         """What two scores must share to be compared. By default, that of all the run's tasks."""
@@ -193,7 +206,7 @@ class Run:
             "bench": record.benchmark,
             "split": record.split + "-ungrouped" * record.ungrouped,
             "task": "+".join(tasks),
-            "data": "+".join(map(self.data_digest, tasks)),
+            "data": "+".join(self._data_digests[task] for task in tasks),
             "metric": METRIC,
         }
         return "|".join(f"{name}:{value}" for name, value in fields.items())

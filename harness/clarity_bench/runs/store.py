@@ -4,23 +4,51 @@ import json
 import re
 import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 from clarity_bench.errors import BenchError, gist
-from clarity_bench.files import checksums, digest, flush, locked, writing
+from clarity_bench.files import checksums, digest, flush, is_locked, locked, writing
 from clarity_bench.progress import say
 
 FORMAT = 1
 Manifest = dict[str, Any]
+Files = dict[str, bytes]
+Packed = tuple[Manifest, Files]
 
 
 class Damaged(BenchError):
     def __init__(self, folder: Path, cause: str) -> None:
         self.finding = f"{folder} is damaged: {cause}."
         super().__init__(f"{self.finding} The command that made it will make it again.")
+
+
+def read_manifest(folder: Path, name: str) -> Manifest:
+    """A folder's manifest, after checking it and every file that it lists."""
+    try:
+        manifest: Manifest = dict(json.loads((folder / name).read_bytes()))
+        is_newer = manifest["format"] > FORMAT
+    except (OSError, ValueError, TypeError, KeyError) as error:
+        raise Damaged(folder, f"{name} can't be read ({gist(error)})") from error
+    if is_newer:
+        raise BenchError(f"{folder} is from a later version. Upgrade clarity-bench to read it.")
+    if manifest.pop("seal", None) != digest(manifest):
+        raise Damaged(folder, f"{name} has changed")
+    for file, checksum in manifest.pop("files").items():
+        if checksums(folder, [folder / file]) != {file: checksum}:
+            raise Damaged(folder, f"{file} is missing or has changed")
+    return manifest
+
+
+def write_manifest(folder: Path, name: str, contents: Manifest) -> None:
+    """Seal a folder, and flush all of it to the disk."""
+    manifest = {"format": FORMAT, **contents, "files": checksums(folder, sorted(folder.rglob("*")))}
+    manifest = json.loads(json.dumps(manifest, default=lambda array: array.tolist()))
+    (folder / name).write_text(json.dumps(manifest | {"seal": digest(manifest)}, indent=1) + "\n")
+    for path in filter(Path.is_file, folder.rglob("*")):
+        flush(path)
 
 
 class Shelf:
@@ -36,7 +64,14 @@ class Shelf:
         return self.root / "unfinished" / f"{self.kind}s" / key
 
     def lock(self, key: str) -> AbstractContextManager[None]:
-        return locked(self.root / "locks" / f"{self.kind}-{key}")
+        return locked(self._lock_path(key))
+
+    def is_busy(self) -> bool:
+        """Whether some command is making an entry."""
+        return any(is_locked(self._lock_path(key)) for key in self.unfinished())
+
+    def _lock_path(self, key: str) -> Path:
+        return self.root / "locks" / f"{self.kind}-{key}"
 
     def __contains__(self, key: str) -> bool:
         return self.path(key).exists()
@@ -52,21 +87,7 @@ class Shelf:
         return sum(path.stat().st_size for path in paths if path.is_file())
 
     def read(self, key: str) -> Manifest:
-        """The manifest, after checking it and every file that it lists."""
-        folder, name = self.path(key), f"{self.kind}.json"
-        try:
-            manifest: Manifest = dict(json.loads((folder / name).read_bytes()))
-            is_newer = manifest["format"] > FORMAT
-        except (OSError, ValueError, TypeError, KeyError) as error:
-            raise Damaged(folder, f"{name} can't be read ({gist(error)})") from error
-        if is_newer:
-            raise BenchError(f"{folder} is from a later version. Upgrade clarity-bench to read it.")
-        if manifest.pop("seal", None) != digest(manifest):
-            raise Damaged(folder, f"{name} has changed")
-        for file, checksum in manifest.pop("files").items():
-            if checksums(folder, [folder / file]) != {file: checksum}:
-                raise Damaged(folder, f"{file} is missing or has changed")
-        return manifest
+        return read_manifest(self.path(key), f"{self.kind}.json")
 
     def ensure(self, key: str, make: Callable[[Path], Manifest]) -> Manifest:
         """Read an entry, first having `make` write it if it is absent or damaged."""
@@ -89,18 +110,26 @@ class Shelf:
         try:
             with writing(self.root):
                 draft.mkdir(parents=True)
-                manifest = {"format": FORMAT, **make(draft)}
-                manifest["files"] = checksums(draft, sorted(draft.rglob("*")))
-                manifest = json.loads(json.dumps(manifest, default=lambda array: array.tolist()))
-                sealed = json.dumps(manifest | {"seal": digest(manifest)}, indent=1)
-                (draft / f"{self.kind}.json").write_text(sealed + "\n")
-                for path in filter(Path.is_file, draft.rglob("*")):
-                    flush(path)
+                write_manifest(draft, f"{self.kind}.json", make(draft))
                 self.path(key).parent.mkdir(exist_ok=True)
                 draft.rename(self.path(key))
         finally:
             shutil.rmtree(draft, ignore_errors=True)
         shutil.rmtree(self.scratch(key))
+
+    def pack(self, key: str) -> Packed:
+        """An entry as plain values, to send to another machine."""
+        manifest, folder = self.read(key), self.path(key)
+        files = pack_files(folder, folder.rglob("*"))
+        del files[f"{self.kind}.json"]
+        return manifest, files
+
+    def unpack(self, key: str, packed: Packed) -> None:
+        def make(folder: Path) -> Manifest:
+            unpack_files(packed[1], folder)
+            return packed[0]
+
+        self.ensure(key, make)
 
     def remove(self, key: str) -> int:
         """Delete an entry, and whatever an interrupted attempt at it left. Give the bytes freed."""
@@ -109,6 +138,16 @@ class Shelf:
             shutil.rmtree(self.scratch(key), ignore_errors=True)
             shutil.rmtree(self.path(key), ignore_errors=True)
         return freed
+
+
+def pack_files(folder: Path, paths: Iterable[Path]) -> Files:
+    return {p.relative_to(folder).as_posix(): p.read_bytes() for p in paths if p.is_file()}
+
+
+def unpack_files(files: Files, folder: Path) -> None:
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
 
 
 def _keys(folder: Path) -> list[str]:

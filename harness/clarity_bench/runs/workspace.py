@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from platformdirs import user_data_path
 
 from clarity_bench.data.declaration import benchmarks
-from clarity_bench.errors import unknown
+from clarity_bench.errors import MissingData, unknown
 from clarity_bench.runs.store import Store
 
 if TYPE_CHECKING:
@@ -27,10 +27,7 @@ class Workspace:
         data_dir: PathLike | None = None,
         runs_dir: PathLike | None = None,
     ) -> None:
-        known = benchmarks()
-        if benchmark not in known:
-            raise unknown("benchmark", benchmark, known)
-        self.benchmark = known[benchmark]
+        self.benchmark = benchmarks().find(benchmark)
         self.data_dir = _folder(data_dir or os.environ.get("BENCH_DATA_DIR"))
         self.runs_dir = _folder(runs_dir or os.environ.get("BENCH_RUNS_DIR"))
         self._splits: dict[str, Split] = {}
@@ -51,6 +48,14 @@ class Workspace:
             if folder != _folder(os.environ.get(f"BENCH_{name.upper()}_DIR")):
                 words += [f"--{name}-dir", str(folder)]
         return words
+
+    def has(self, split: str) -> bool:
+        """Whether a declared split is at hand. One that is there but faulty is an error."""
+        try:
+            self.split(split)
+        except MissingData:
+            return False
+        return True
 
     def split(self, name: str) -> "Split":
         from clarity_bench.data.loading import load_split

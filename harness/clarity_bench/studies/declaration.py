@@ -4,7 +4,8 @@ from typing import Any
 
 from pydantic import Field
 
-from clarity_bench.data.declaration import Declared, declarations, validate
+from clarity_bench.data.declaration import Declared
+from clarity_bench.data.discovery import Declarations
 
 
 class Published(Declared):
@@ -39,7 +40,5 @@ class Suite(Declared):
     rows: tuple[SuiteRow, ...] = Field(min_length=1)
 
 
-def suites() -> dict[str, Suite]:
-    return {
-        name: validate(Suite, path, name, table) for path, name, table in declarations("suites")
-    }
+def suites() -> Declarations[Suite]:
+    return Declarations("suites", lambda path, table, known: Suite.model_validate(table))

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from clarity_bench.data.declaration import HELD_OUT
-from clarity_bench.errors import BenchError, gist, unknown
-from clarity_bench.hardware import choose_device
+from clarity_bench.errors import BenchError, gist
 from clarity_bench.progress import say
 from clarity_bench.registry import find_system
 from clarity_bench.report.suites import DryRun, Outcome, PlannedFit, SuiteReport
 from clarity_bench.runs.committed import Result
-from clarity_bench.runs.execution import estimate, execute, missing_jobs
+from clarity_bench.runs.execution import execute
+from clarity_bench.runs.executors import Executor, choose_executor
 from clarity_bench.runs.plan import Plan, make_plan
 from clarity_bench.runs.workspace import Workspace
 from clarity_bench.studies.declaration import SuiteRow, suites
@@ -30,6 +30,8 @@ def run_suite(
     profile: str | None = None,
     settings: Mapping[str, object] | None = None,
     device: str = "auto",
+    executor: str = "local",
+    address: str | None = None,
     limit: int | None = None,
     dry_run: bool = False,
     workspace: Workspace | None = None,
@@ -39,11 +41,12 @@ def run_suite(
     A row that fails is reported in `failures`, and the others go on.
     """
     workspace = workspace or Workspace()
-    declared = suites()
-    if name not in declared:
-        raise unknown("suite", name, declared)
-    suite, chosen = declared[name], choose_device(device)
+    suite = suites().find(name)
     workspace.split("train")
+    if dry_run and executor != "local":
+        raise BenchError("A dry run estimates for this machine. Leave out --executor.")
+    worker = choose_executor(executor, address, device)
+    chosen = worker.device
     steps = []
     for row in suite.rows:
         try:
@@ -63,10 +66,17 @@ def run_suite(
         raise BenchError(errors[0] if errors else f"No split of {name} has gold. Use --split dev.")
     profiles = dict.fromkeys(step.plan.profile for step in steps if step.plan)
     say(f"Suite {name}: {len(steps)} rows with the profile {' and '.join(profiles)}.")
+    for split in {*suite.splits} - {each for step in steps for each in step.splits} - {*HELD_OUT}:
+        if not (splits or _has_gold(split, workspace, False)):
+            say(f"Leaving out {split}, whose gold isn't in the data folder.")
     if dry_run:
         failures = {step.row.name: step.error for step in steps if step.error}
         return DryRun(suite, _planned_fits(steps), failures)
-    return SuiteReport(suite, workspace.benchmark.name, list(map(_carry_out, steps)))
+    for step in steps:
+        if step.plan:
+            worker.start(step.plan, step.splits)
+    outcomes = [_carry_out(step, worker) for step in steps]
+    return SuiteReport(suite, workspace.benchmark.name, outcomes)
 
 
 def _has_gold(split: str, workspace: Workspace, required: bool) -> bool:
@@ -74,19 +84,16 @@ def _has_gold(split: str, workspace: Workspace, required: bool) -> bool:
     workspace.benchmark.check_split(split)
     if split in HELD_OUT or required or workspace.benchmark.splits[split].gold:
         return True
-    try:
-        return bool(workspace.split(split).gold)
-    except BenchError:
-        return False
+    return workspace.has(split) and bool(workspace.split(split).gold)
 
 
-def _carry_out(step: _Step) -> Outcome:
+def _carry_out(step: _Step, executor: Executor) -> Outcome:
     if step.plan is None:
         return Outcome(step.row, error=step.error)
     results = {}
     try:
         for split in step.splits:
-            results[split] = Result.of(run := execute(step.plan, split))
+            results[split] = Result.of(run := execute(step.plan, split, executor))
             scores = ", ".join(f"{task} {each.macro_f1:.3f}" for task, each in run.scores.items())
             say(f"{step.row.name} on {split}: {scores} (run {run.id})")
     except Exception as error:
@@ -102,9 +109,9 @@ def _planned_fits(steps: Sequence[_Step]) -> list[PlannedFit]:
         if (plan := step.plan) is None:
             continue
         for split in step.splits:
-            missing = missing_jobs(plan, split)
+            missing = plan.missing_jobs(split)
             new = [job for job in missing if job.key not in fits]
-            cost = estimate(plan, new[0]) if new else None
+            cost = plan.estimate(new[0]) if new else None
             for partition in plan.partitions(split):
                 for job in plan.jobs(partition):
                     fit = PlannedFit(job.key, job.settings.seed, job not in missing, cost, [])

@@ -6,12 +6,14 @@ from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from clarity_bench.data.declaration import HELD_OUT
-from clarity_bench.errors import BenchError, Diverged, unknown
+from clarity_bench.errors import BenchError, Diverged, needs_extra, unknown
 from clarity_bench.progress import say
 from clarity_bench.report.tuning import Trial, TuningReport
 from clarity_bench.runs.catalogue import fit_keys, records
-from clarity_bench.runs.execution import execute, make_plans
+from clarity_bench.runs.execution import execute
+from clarity_bench.runs.executors import choose_executor
 from clarity_bench.runs.plan import make_plan
+from clarity_bench.runs.requests import announce_profile
 from clarity_bench.runs.workspace import Workspace
 from clarity_bench.search import Range, Space
 from clarity_bench.system import System
@@ -35,6 +37,8 @@ def tune(
     profile: str | None = None,
     settings: Mapping[str, object] | None = None,
     device: str = "auto",
+    executor: str = "local",
+    address: str | None = None,
     limit: int | None = None,
     workspace: Workspace | None = None,
 ) -> TuningReport:
@@ -46,7 +50,9 @@ def tune(
     if trials < 1 or not 0 <= seed < 2**31:
         raise BenchError("Give 1 or more trials, and a seed from 0 to 2147483647.")
     fixed = dict(settings or {})
-    (base,) = make_plans([system], split, profile, fixed, device, limit, 1, workspace)
+    worker = choose_executor(executor, address, device)
+    base = make_plan(system, profile, fixed, workspace or Workspace(), worker.device, limit)
+    announce_profile(base, profile)
     declared = base.system.search.get(base.profile, {})
     space = {name: values for name, values in declared.items() if name not in fixed}
     if not space:
@@ -56,21 +62,24 @@ def tune(
         )
     done: list[Trial] = []
 
-    def attempt(phase: str, values: dict[str, Any]) -> float | None:
-        say(f"Trial {len(done) + 1} of {trials} ({phase})")
-        changes = fixed | values
-        plan = make_plan(base.system, base.profile, changes, base.workspace, base.device, limit)
-        try:
-            run = execute(plan, split)
-        except Diverged as error:
-            say(str(error))
-            done.append(Trial(phase, values, None, None))
-        else:
-            score = fmean(each.macro_f1 for each in run.scores.values())
-            done.append(Trial(phase, values, score, run.record))
-            say(f"Trial {len(done)} scores {score:.3f}.")
-            _drop_the_losers_weights(done, base.workspace)
-        return done[-1].score
+    def attempt(phase: str, batch: list[dict[str, Any]]) -> list[float | None]:
+        where = base.workspace, base.device, limit
+        plans = [make_plan(base.system, base.profile, fixed | values, *where) for values in batch]
+        for plan in plans:
+            worker.start(plan, [split])
+        for plan, values in zip(plans, batch, strict=True):
+            say(f"Trial {len(done) + 1} of {trials} ({phase})")
+            try:
+                run = execute(plan, split, worker)
+            except Diverged as error:
+                say(str(error))
+                done.append(Trial(phase, values, None, None))
+            else:
+                score = fmean(each.macro_f1 for each in run.scores.values())
+                done.append(Trial(phase, values, score, run.record))
+                say(f"Trial {len(done)} scores {score:.3f}.")
+                _drop_the_losers_weights(done, base.workspace)
+        return [trial.score for trial in done[len(done) - len(batch) :]]
 
     if strategy == "tpe":
         _search("tpe", space, trials, seed, attempt)
@@ -107,21 +116,19 @@ def _search(
     space: Space,
     trials: int,
     seed: int,
-    attempt: Callable[[str, dict[str, Any]], float | None],
+    attempt: Callable[[str, list[dict[str, Any]]], list[float | None]],
 ) -> None:
-    try:
+    with needs_extra("tune"):
         import optuna
-    except ImportError as error:
-        raise BenchError(
-            "A search needs Optuna. Install it with `pip install optuna`, or the extra `tune`."
-        ) from error
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     sampler = optuna.samplers.TPESampler if phase == "tpe" else optuna.samplers.RandomSampler
     study = optuna.create_study(direction="maximize", sampler=sampler(seed=seed))
-    for _ in range(trials):
-        trial = study.ask()
-        score = attempt(phase, {name: _draw(trial, name, space) for name in space})
-        study.tell(trial, score, optuna.trial.TrialState.FAIL if score is None else None)
+    # A random trial doesn't depend on the ones before it, so a cluster can run them all at once.
+    for size in [1] * trials if phase == "tpe" else [trials]:
+        asked = [study.ask() for _ in range(size)]
+        batch = [{name: _draw(trial, name, space) for name in space} for trial in asked]
+        for trial, score in zip(asked, attempt(phase, batch), strict=True):
+            study.tell(trial, score, optuna.trial.TrialState.FAIL if score is None else None)
 
 
 def _draw(trial: "optuna.Trial", name: str, space: Space) -> Any:

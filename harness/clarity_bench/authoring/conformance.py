@@ -1,0 +1,146 @@
+"""Test a system against the plugin contract, on a few rows."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory, mkdtemp
+from typing import Any
+
+import numpy as np
+
+from clarity_bench.data.split import Example, Split
+from clarity_bench.errors import BenchError, gist
+from clarity_bench.hardware import choose_device, cpu
+from clarity_bench.model import Model, Prediction
+from clarity_bench.registry import find_system
+from clarity_bench.runs.ensemble import decode
+from clarity_bench.runs.plan import Plan, make_plan
+from clarity_bench.runs.store import Store
+from clarity_bench.runs.workspace import Workspace
+from clarity_bench.settings import NeuralSettings
+from clarity_bench.system import System
+
+ROWS = 54
+TOLERANCE = 1e-4
+PICKLES = (b"\x80\x02", b"\x80\x03", b"\x80\x04\x95", b"\x80\x05\x95")
+Predictions = dict[str, Prediction]
+
+
+def check_system(
+    system: str | System,
+    *,
+    profile: str | None = None,
+    settings: Mapping[str, object] | None = None,
+    device: str = "auto",
+    workspace: Workspace | None = None,
+) -> list[str]:
+    """Give the names of the checks, or raise a `BenchError` that lists the failed ones."""
+    system = find_system(system) if isinstance(system, str) else system
+    profile = system.choose_profile(profile, cpu())
+    is_neural = isinstance(system.profiles[profile], NeuralSettings)
+    changes = ({"epochs": 1, "precision": "fp32"} if is_neural else {}) | dict(settings or {})
+    workspace = workspace or Workspace("sample")
+    plan = make_plan(system, profile, changes, workspace, choose_device(device), ROWS)
+    with TemporaryDirectory() as folder:
+        checks = _Checks(plan, Path(folder))
+        named: dict[str, Callable[[], object]] = {
+            "valid labels and probabilities": lambda: checks.expected,
+            "the same result for the same seed": checks.same_seed,
+            "save and load, without pickle": checks.save_and_load,
+            "independence of order and batch": checks.order_and_batch,
+            "empty and very long text": checks.odd_text,
+        }
+        failures = []
+        for name, check in named.items():
+            try:
+                check()
+            except Exception as error:
+                cause = (
+                    error
+                    if isinstance(error, BenchError)
+                    else f"{type(error).__name__}: {gist(error)}"
+                )
+                failures.append(f"\n  {name}: {cause}")
+                if "expected" not in vars(checks):  # the other checks compare with the first
+                    raise BenchError(f"{system.name} fails the contract:{failures[0]}") from error
+    if failures:
+        raise BenchError(f"{system.name} fails the contract:{''.join(failures)}")
+    return list(named)
+
+
+class _Checks:
+    def __init__(self, plan: Plan, folder: Path) -> None:
+        self.plan, self.folder = plan, folder
+        self.job = plan.jobs(plan.partitions("dev")[0])[0]
+        self.parts = self.job.partition.apply(plan.train)
+        self.examples = plan.train.examples[:: max(1, len(plan.train) // 8)]
+
+    def new_model(self) -> Model[Any]:
+        """With a cache of its own, so that no result is merely remembered."""
+        return self.job.new_model(Store(Path(mkdtemp(dir=self.folder))), self.plan.device)
+
+    def fit(self) -> Model[Any]:
+        model, train = self.new_model(), self.plan.train
+        model.context.scratch.mkdir(parents=True)
+        model.fit(train.take(self.parts.train), train.take(self.parts.validation))
+        return model
+
+    @cached_property
+    def model(self) -> Model[Any]:
+        return self.fit()
+
+    @cached_property
+    def expected(self) -> Predictions:
+        return self.predict(self.model, self.examples)
+
+    def predict(self, model: Model[Any], examples: Sequence[Example]) -> Predictions:
+        inputs = Split(list(map(str, range(len(examples)))), examples, {})
+        predictions = decode(self.new_model(), [model.predict(examples)], inputs, self.plan.name)
+        for task, (_, chances) in predictions.items():
+            if chances is not None and not (
+                chances.min() >= 0 and np.allclose(chances.sum(1), 1, atol=TOLERANCE)
+            ):
+                raise BenchError(f"its probabilities for {task} must be 0 or more, and sum to 1.")
+        return predictions
+
+    def compare(self, model: Model[Any], rows: Sequence[int], fault: str) -> None:
+        found = self.predict(model, [self.examples[row] for row in rows])
+        for task, (labels, chances) in self.expected.items():
+            theirs = found[task].probabilities
+            if chances is None or theirs is None:
+                is_same = np.array_equal(labels[rows], found[task].labels)
+            else:
+                is_same = np.allclose(chances[rows], theirs, atol=TOLERANCE, rtol=0)
+            if not is_same:
+                raise BenchError(f"its result for {task} differs {fault}.")
+
+    def same_seed(self) -> None:
+        rows = range(len(self.examples))
+        self.compare(self.fit(), rows, "between two fits. Draw all chance from settings.seed")
+
+    def save_and_load(self) -> None:
+        written = Path(mkdtemp(dir=self.folder))
+        self.model.save(written)
+        for path in filter(Path.is_file, written.rglob("*")):
+            with path.open("rb") as file:
+                start = file.read(200)
+            if path.suffix != ".safetensors" and (start.startswith(PICKLES) or b".pkl" in start):
+                raise BenchError(f"{path.name} is a pickle. Save JSON or safetensors instead.")
+        loaded = self.new_model()
+        loaded.load(written.rename(self.folder / "moved"))
+        self.compare(
+            loaded, range(len(self.examples)), "after loading. Save all that predict reads"
+        )
+
+    def order_and_batch(self) -> None:
+        rows = range(len(self.examples))
+        self.compare(self.model, rows[::-1], "when the examples come in reverse")
+        for row in rows[:3]:
+            self.compare(self.model, [row], "when an example comes alone")
+
+    def odd_text(self) -> None:
+        long = "We will look at that in due course, naïve as it may seem. " * 500
+        texts = [("", ""), ("Why?", ""), ("", "No."), ("Why?", long), (long, "No.")]
+        self.predict(
+            self.model, [Example(question, answer, question) for question, answer in texts]
+        )

@@ -1,0 +1,60 @@
+"""Read a whole data file as a table of text."""
+
+import glob
+import io
+import json
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from platformdirs import user_cache_path
+
+from clarity_bench.data import tables
+from clarity_bench.data.tables import Row, Table
+from clarity_bench.errors import BenchError, gist
+from clarity_bench.files import checksums, digest, replacing
+
+
+def read_table(path: Path, columns: Iterable[str]) -> Table:
+    """`columns` are names by which the header of a text file can be told from a title."""
+    table = _read_parquet(path) if path.suffix.lower() == ".parquet" else _read_text(path, columns)
+    if not table.rows:
+        raise BenchError(f"{path} has no rows. Check that it is the right file.")
+    return table
+
+
+def _read_text(path: Path, columns: Iterable[str]) -> Table:
+    text = tables.decode(tables.read_bytes(path), str(path))
+    if tables.is_json(text):
+        return tables.json_table(text, str(path))
+    _, header, rows = tables.headed(io.StringIO(text, newline=None), str(path), columns)
+    return Table(header, list(rows))
+
+
+def _read_parquet(path: Path) -> Table:
+    """Importing `datasets` takes a second, so what it read is kept under the file's checksum."""
+    key = digest(checksums(path.parent, [path]))
+    kept = user_cache_path("clarity-bench", appauthor=False) / f"{key}.json"
+    try:
+        columns = json.loads(kept.read_bytes())
+    except (OSError, ValueError):
+        columns = _load_with_datasets(path)
+        with suppress(BenchError), replacing(kept) as draft:
+            draft.write_text(json.dumps(columns))
+    rows = enumerate(zip(*columns.values(), strict=True), 1)
+    return Table(list(columns), [Row(number, list(row)) for number, row in rows])
+
+
+def _load_with_datasets(path: Path) -> dict[str, list[str]]:
+    import datasets
+
+    datasets.disable_progress_bars()
+    with TemporaryDirectory() as cache:  # its own cache goes by a file's date, and could go stale
+        try:
+            file = glob.escape(str(path))
+            data = datasets.Dataset.from_parquet(file, cache_dir=cache, keep_in_memory=True)
+        except Exception as error:
+            cause = gist(error.__cause__ or error)
+            raise BenchError(f"Can't read {path}: {cause}. Get a whole copy of it.") from error
+    return {name: list(map(tables.as_text, cells)) for name, cells in data.to_dict().items()}

@@ -1,0 +1,59 @@
+"""A digest of a system's code, found without importing it."""
+
+import ast
+import sysconfig
+from collections.abc import Iterator
+from importlib.util import find_spec
+from pathlib import Path
+
+from clarity_bench.errors import BenchError
+from clarity_bench.files import checksums, digest
+from clarity_bench.registry import systems
+
+
+def code_digest(model: str) -> str:
+    """It covers the package that holds `module:Class`, and what that imports of other systems'
+    packages or of the modules that lie beside it. Installed libraries are left out."""
+    package = _package(model)
+    if package == "__main__" or find_spec(package) is None:
+        raise BenchError(
+            f"Can't find the source of {model}. Put the class in an importable module."
+        )
+    plugins = {_package(system.model) for system in systems()}
+    libraries = Path(sysconfig.get_path("purelib"))
+    names, sums = [package], []
+    for name in names:  # it grows on the way
+        for folder, files in _files(name):
+            sums.append(checksums(folder, files))
+            root = folder.parent if folder.name == name else folder
+            for imported in sorted({each for file in files for each in _imports(file)}):
+                is_beside = any((root / each).exists() for each in (imported, f"{imported}.py"))
+                is_own = is_beside and root != libraries and imported != __package__
+                if imported not in names and (is_own or imported in plugins):
+                    names.append(imported)
+    return digest(*sums)
+
+
+def _package(model: str) -> str:
+    return model.partition(":")[0].partition(".")[0]
+
+
+def _files(package: str) -> Iterator[tuple[Path, list[Path]]]:
+    spec = find_spec(package)
+    if spec and spec.submodule_search_locations is not None:
+        for folder in map(Path, spec.submodule_search_locations):
+            yield folder, sorted(folder.rglob("*.py"))
+    elif spec and spec.has_location:
+        yield Path(str(spec.origin)).parent, [Path(str(spec.origin))]
+
+
+def _imports(file: Path) -> Iterator[str]:
+    try:
+        tree = ast.parse(file.read_bytes())
+    except (SyntaxError, ValueError, OSError):
+        return  # if the file matters, importing it will tell
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.partition(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            yield node.module.partition(".")[0]

@@ -1,0 +1,65 @@
+"""A prompted language model, behind any OpenAI-compatible endpoint."""
+
+import re
+from typing import Annotated, Self
+from urllib.parse import urlsplit
+
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
+from clarity_bench import Decoding, Settings, System, hookimpl
+
+
+class PromptSettings(Settings):
+    endpoint: str = ""
+    """The server's base URL, such as http://localhost:8000/v1. There is no default."""
+    model: str = ""
+    """The model's name at that endpoint."""
+    key_variable: Decoding[str] = "BENCH_LLM_KEY"
+    """The environment variable that holds the endpoint's key, if it needs one."""
+    shots: NonNegativeInt = 0
+    """Examples from train in the prompt, spread evenly over the labels."""
+    votes: Decoding[Annotated[int, Field(ge=1, le=100)]] = 1
+    """Replies to sample for each item. The most frequent label wins."""
+    temperature: Decoding[NonNegativeFloat | None] = None
+    """none is 0 for a single vote, and the endpoint's own for several."""
+    max_tokens: Decoding[PositiveInt | None] = 600
+    """The longest reply; none leaves it to the endpoint."""
+    max_words: Decoding[PositiveInt] = 2500
+    """A longer text is cut here."""
+    reasks: Decoding[NonNegativeInt] = 2
+    """How often to ask again after an unreadable reply, before it counts as a miss."""
+    concurrency: Decoding[Annotated[int, Field(ge=1, le=256)]] = 8
+    """Requests under way at once."""
+    retries: Decoding[NonNegativeInt] = 5
+    """How often to repeat a request after a rate limit, a server error or a time-out."""
+    timeout: Decoding[PositiveFloat] = 120
+    """Seconds to wait for a reply."""
+
+    @model_validator(mode="after")
+    def _holds_no_secret(self) -> Self:
+        """Settings are stored and shown, so these messages don't repeat the value."""
+        url = urlsplit(self.endpoint)
+        if "@" in url.netloc or url.query or url.fragment:
+            raise ValueError(f"give the endpoint without credentials or a query; use {KEY_HINT}")
+        if self.endpoint and not (url.scheme in ("http", "https") and url.hostname):
+            raise ValueError("the endpoint must start with http:// or https://")
+        if not re.fullmatch("[A-Z_][A-Z0-9_]*", self.key_variable):
+            raise ValueError("key_variable is the name of an environment variable, in capitals")
+        return self
+
+
+KEY_HINT = "the environment variable BENCH_LLM_KEY for a key"
+
+
+@hookimpl
+def bench_systems() -> list[System]:
+    profiles = {"zero-shot": PromptSettings(), "few-shot": PromptSettings(shots=18)}
+    summary = "Prompts a language model at an endpoint that you name"
+    return [System("llm-prompt", summary, "clarity_llm.model:Prompted", profiles)]

@@ -1,0 +1,183 @@
+import http.server
+import json
+import socket
+import subprocess
+import sys
+import threading
+import time
+import urllib.request
+from pathlib import Path
+
+import pytest
+
+import clarity_bench as cb
+from clarity_llm.prompt import read_label
+from helpers import probabilities, sets
+
+KEY = "sk-test-0123456789"
+
+
+class StandIn(http.server.BaseHTTPRequestHandler):
+    """Plays the server's script, then says Dodging."""
+
+    def do_POST(self):
+        server = self.server
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        with server.lock:
+            server.requests.append(request | {"key": self.headers["Authorization"]})
+            act = server.script.pop(0) if server.script else "So:\nLabel: Dodging"
+            server.active += 1
+            server.most_active = max(server.most_active, server.active)
+        time.sleep(1 if act == "hang" else server.delay)
+        with server.lock:
+            server.active -= 1
+        finish = "length" if act == "Label: Explicit, or maybe" else "stop"
+        choice = {"message": {"role": "assistant", "content": act}, "finish_reason": finish}
+        body = {"choices": [choice], "usage": {"prompt_tokens": 100, "completion_tokens": 7}}
+        if isinstance(act, int):
+            body = {"error": {"message": f"No luck with {self.headers['Authorization']}"}}
+        data = b"<html>" if act == "page" else json.dumps(body).encode()
+        if act != "hang":
+            self.send_response(act if isinstance(act, int) else 200)
+            self.send_header("Content-Type", "application/json")
+            self.send_header("Content-Length", len(data))
+            self.send_header("Retry-After-Ms", 1)
+            self.end_headers()
+            self.wfile.write(data[:20] if act == "drop" else data)
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def server():
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), StandIn) as server:
+        server.lock, server.requests, server.script = threading.Lock(), [], []
+        server.active = server.most_active = server.delay = 0
+        server.settings = {"endpoint": f"http://127.0.0.1:{server.server_port}/v1", "model": "m"}
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def run(server, limit=4, **settings):
+    settings = server.settings | {"concurrency": 1} | settings
+    return cb.run("llm-prompt", settings=settings, limit=limit, workspace=cb.Workspace("sample"))
+
+
+def test_it_predicts_evasion_derives_clarity_and_reports_tokens(bench, server):
+    server.delay = 0.05
+    words = "run", "--system", "llm-prompt", "--benchmark", "sample", "--set", "concurrency=3"
+    result = bench.json(*words, *sets(server.settings))
+    stored = cb.find_run(result["run"])
+    assert {*stored.labels("evasion"), *stored.labels("clarity")} == {"Dodging", "Ambivalent"}
+    assert (result["usage"]["prompt tokens"], result["usage"]["completion tokens"]) == (3000, 210)
+    assert (len(server.requests), server.most_active) == (30, 3)
+    assert "Claims ignorance" in server.requests[0]["messages"][0]["content"]
+
+
+def test_it_keeps_the_contract(server):
+    assert len(cb.check_system("llm-prompt", profile="few-shot", settings=server.settings)) == 5
+
+
+def test_examples_come_from_train_and_cover_the_labels(server, sample):
+    run(server, None, shots=9)
+    shots = server.requests[0]["messages"][1:-1]
+    answers = {example.answer for example in sample.split("train").examples}
+    assert {shot["content"].rpartition("Answer: ")[2] for shot in shots[::2]} <= answers
+    assert len({shot["content"] for shot in shots[1::2]}) == len(shots) / 2 == 9
+
+
+def test_votes(server):
+    server.script = ["Explicit", "General", "Explicit", "Implicit", "Dodging"]
+    voted = run(server, 1, votes=5)
+    assert (voted.labels("evasion"), voted.labels("clarity")) == (["Explicit"], ["Clear Reply"])
+    assert probabilities(voted)[0] == pytest.approx([0.4, 0.6, 0])
+    assert len({request["seed"] for request in server.requests}) == 5
+
+
+@pytest.mark.parametrize("fault", [429, 500, "hang", "drop", "Label: Explicit, or maybe", "Hm."])
+def test_a_passing_fault_is_retried(server, fault):
+    server.script = [fault]
+    assert run(server, timeout=0.5).labels("evasion") == ["Dodging"] * 4
+    assert len(server.requests) == 5
+
+
+def test_an_unreadable_reply_ends_as_a_reported_miss(server):
+    server.script = ["Hm."] * 3
+    result = run(server)
+    assert result.labels("clarity") == [None, *["Ambivalent"] * 3]
+    assert result.record.usage["items without a readable reply"] == 1
+
+
+@pytest.mark.parametrize("fault", [500, 401, "page"])
+def test_a_failed_request_fails_the_run_and_nothing_is_paid_twice(server, fault):
+    server.script = ["Explicit", "Explicit", fault]
+    with pytest.raises(cb.BenchError, match="repeat the command"):
+        run(server, retries=0)
+    assert cb.stored_runs() == []
+    assert run(server).labels("evasion") == ["Explicit"] * 2 + ["Dodging"] * 2
+    assert len(server.requests) == 5
+
+
+def test_the_key_reaches_the_endpoint_and_nothing_else(bench, server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "for-another-service")
+    run(server, 1)
+    monkeypatch.setenv("BENCH_LLM_KEY", KEY)
+    server.script = [401, f"Your key is {KEY}. Label: General"]
+    words = "run", "--system", "llm-prompt", "--benchmark", "sample", *sets(server.settings)
+    shown = bench.refusal(*words, "--set", "concurrency=1") + bench(*words).output
+    shown += bench.refusal(*words, "--set", f"endpoint=http://me:{KEY}@127.0.0.1/v1")
+    shown += bench.refusal(*words, "--set", f"key_variable={KEY}")
+    assert [request["key"] for request in server.requests[:2]] == ["Bearer none", f"Bearer {KEY}"]
+    assert KEY not in shown
+    assert not any(KEY.encode() in p.read_bytes() for p in Path("store").rglob("*") if p.is_file())
+
+
+def test_there_is_no_default_endpoint(bench):
+    assert "--set endpoint=" in bench.refusal(
+        "run", "--system", "llm-prompt", "--benchmark", "sample"
+    )
+
+
+@pytest.mark.parametrize(
+    ("reply", "label"),
+    [
+        ("Not Explicit.\n**Label:** partial/half-answer.", "Partial/half-answer"),
+        ("Label: General\nOn reflection:\nFinal label: `Dodging`", "Dodging"),
+        ('{"label": "Claims ignorance"}', "Claims ignorance"),
+        ("<think>Label: General</think>\nImplicit", "Implicit"),
+        ("Label: Explicit or Implicit", None),
+        ("It is hardly Explicit", None),
+    ],
+)
+def test_reading_a_reply(sample, reply, label):
+    task = sample.benchmark.task("evasion")
+    assert read_label(reply, task) == (label and task.labels.index(label))
+
+
+def test_against_a_real_server(sample):
+    model = "HuggingFaceTB/SmolLM2-135M-Instruct"
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = [Path(sys.executable).with_name("transformers"), "serve", model, "--device", "cpu"]
+    command += ["--dtype", "float32", "--host", "127.0.0.1", "--port", str(port)]
+    with Path("log").open("w") as log:
+        process = subprocess.Popen(command, stdout=log, stderr=log)
+    try:
+        for _ in range(600):
+            assert process.poll() is None, Path("log").read_text()
+            try:
+                urllib.request.urlopen(f"http://127.0.0.1:{port}/health", timeout=5)
+                break
+            except OSError:
+                time.sleep(0.5)
+        settings = {"endpoint": f"http://127.0.0.1:{port}/v1", "model": model, "shots": 3}
+        settings |= {"max_tokens": 16, "max_words": 60, "concurrency": 1, "reasks": 1}
+        result = cb.run("llm-prompt", settings=settings, limit=3, workspace=sample)
+    finally:
+        process.kill()
+        process.wait()
+    assert result.record.usage["prompt tokens"] > 1000
+    assert result.record.usage["completion tokens"] > 3
+    assert any(result.labels("evasion"))
