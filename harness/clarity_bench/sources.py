@@ -1,7 +1,6 @@
 """A digest of a system's code, found without importing it."""
 
 import ast
-import sysconfig
 from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
@@ -20,15 +19,14 @@ def code_digest(model: str) -> str:
             f"Can't find the source of {model}. Put the class in an importable module."
         )
     plugins = {_package(system.model) for system in systems()}
-    libraries = Path(sysconfig.get_path("purelib"))
     names, sums = [package], []
     for name in names:  # it grows on the way
-        for folder, files in _files(name):
+        for root, folder, files in _files(name):
             sums.append(checksums(folder, files))
-            root = folder.parent if folder.name == name else folder
+            holds_libraries = root.name.endswith("-packages") or (root / "numpy").exists()
             for imported in sorted({each for file in files for each in _imports(file)}):
                 is_beside = any((root / each).exists() for each in (imported, f"{imported}.py"))
-                is_own = is_beside and root != libraries and imported != __package__
+                is_own = is_beside and not holds_libraries and imported != __package__
                 if imported not in names and (is_own or imported in plugins):
                     names.append(imported)
     return digest(*sums)
@@ -38,13 +36,15 @@ def _package(model: str) -> str:
     return model.partition(":")[0].partition(".")[0]
 
 
-def _files(package: str) -> Iterator[tuple[Path, list[Path]]]:
+def _files(package: str) -> Iterator[tuple[Path, Path, list[Path]]]:
+    """The folder that it is imported from, its own folder, and its Python files."""
     spec = find_spec(package)
     if spec and spec.submodule_search_locations is not None:
         for folder in map(Path, spec.submodule_search_locations):
-            yield folder, sorted(folder.rglob("*.py"))
+            yield folder.parent, folder, sorted(folder.rglob("*.py"))
     elif spec and spec.has_location:
-        yield Path(str(spec.origin)).parent, [Path(str(spec.origin))]
+        file = Path(str(spec.origin))
+        yield file.parent, file.parent, [file]
 
 
 def _imports(file: Path) -> Iterator[str]:

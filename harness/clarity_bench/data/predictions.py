@@ -83,13 +83,10 @@ class PredictionFile:
             return True
         sources = self.benchmark.splits.values()
         declared = {squash(each) for source in sources for each in source.gold.get(task.name, ())}
-        ours = set(self.benchmark.tasks)  # a file may well name its columns after the tasks
-        values = [
-            n
-            for n in map(squash, self.header)
-            if not alignment.is_id_name(n) and n not in ours - {name}
-        ]
-        suspects = {*declared, "label", "labels", task.name} if len(values) > 1 else declared
+        # "label" is the usual name of a lone prediction, but of the gold beside another column.
+        others = {each for each in map(squash, self.header) if not alignment.is_id_name(each)}
+        has_rival = bool(others - {name, *self.benchmark.tasks})
+        suspects = {*declared, "label", "labels", task.name} if has_rival else declared
         if name not in suspects or task.name not in self.split.gold:
             return False
         # Teams also write their own labels into the data's column, so the values decide.
