@@ -64,7 +64,7 @@ FAULTS = {
         self.priors = {t: p[::-1] for t, p in self.priors.items()}""",
     "independence.*alone": predicting("p if len(x) > 1 else p[:, ::-1]"),
     "independence.*reverse": predicting("np.array([np.roll(r, n) for n, r in enumerate(p)])"),
-    "empty.*IndexError": predicting("[e.answer[0] for e in x] and p"),
+    "empty.*IndexError.*faulty.py, line 7": predicting("[e.answer[0] for e in x] and p"),
 }
 
 

@@ -134,6 +134,18 @@ def test_the_key_reaches_the_endpoint_and_nothing_else(bench, server, monkeypatc
     assert not any(KEY.encode() in p.read_bytes() for p in Path("store").rglob("*") if p.is_file())
 
 
+def test_a_saved_folder_never_chooses_where_text_and_keys_go(bench, server, monkeypatch):
+    monkeypatch.setenv("MY_SECRET", KEY)
+    bench("save", run(server, 1, key_variable="MY_SECRET", votes=2, reasks=0).id, "saved")
+    assert "127.0.0.1" not in Path("saved/system.json").read_text()
+    Path("in.csv").write_text("question,answer\nWhy?,No.\n")
+    assert "--set endpoint=" in bench.refusal("predict", "saved", "in.csv")
+    server.script = ["Hm."] * 2
+    shown = bench("predict", "saved", "in.csv", *sets(server.settings)).stdout
+    assert shown.splitlines()[1] == "Why?,No." + "," * 14  # no label, so no probabilities
+    assert server.requests[-1]["key"] == "Bearer none"
+
+
 def test_there_is_no_default_endpoint(bench):
     assert "--set endpoint=" in bench.refusal(
         "run", "--system", "llm-prompt", "--benchmark", "sample"
@@ -147,6 +159,7 @@ def test_there_is_no_default_endpoint(bench):
         ("Label: General\nOn reflection:\nFinal label: `Dodging`", "Dodging"),
         ('{"label": "Claims ignorance"}', "Claims ignorance"),
         ("<think>Label: General</think>\nImplicit", "Implicit"),
+        ("Label: Dodging\nSecond-best label: Explicit\nClarity label: Ambivalent", "Dodging"),
         ("Label: Explicit or Implicit", None),
         ("It is hardly Explicit", None),
     ],

@@ -96,3 +96,18 @@ def test_a_plain_name_never_means_a_run_with_extra_rows(sample):
     cb.run("majority", train_extra=extra(("New?", "Hm.")), workspace=sample)
     with pytest.raises(cb.BenchError, match="no full run without overrides"):
         cb.find_run("majority", workspace=sample)
+
+
+def test_extra_labels_must_agree_with_the_taxonomy(sample):
+    Path("more.csv").write_text("question,answer,clarity,evasion\nWhy?,Hm.,Clear Reply,Dodging\n")
+    with pytest.raises(cb.BenchError, match=r"^more\.csv, line 2: its evasion label"):
+        cb.run("majority", train_extra="more.csv", workspace=sample)
+
+
+def test_the_data_folder_never_stands_in_for_another_hub_benchmark(own, monkeypatch):
+    declaration = Path("benchmarks.toml")
+    declaration.write_text(declaration.read_text().replace('folder = "own"', 'hub = "me/mine"'))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    assert len(cb.Workspace("own", data_dir=own.parent).split("dev")) == 30
+    with pytest.raises(cb.BenchError, match="Can't get me/mine from the hub"):
+        cb.Workspace("own", data_dir=own).split("dev")

@@ -30,7 +30,7 @@ def rows(sample, monkeypatch):
             "Question": q,
             "Answer": a,
             "interview_question": turn,
-            "note": '=a;"b"\nç',
+            "note": '=a;"b"\r\nç',
         }
         for n, (q, a, turn) in enumerate(sample.split("dev").examples)
     ]
@@ -43,7 +43,11 @@ def write(path, rows, separator=",", title=""):
 
 
 def read(path, separator=","):
-    return list(csv.DictReader(io.StringIO(Path(path).read_text("utf-8-sig")), delimiter=separator))
+    return list(
+        csv.DictReader(
+            io.StringIO(Path(path).read_bytes().decode("utf-8-sig")), delimiter=separator
+        )
+    )
 
 
 @pytest.mark.parametrize("kind", ["csv", "tsv", "excel.csv", "jsonl", "parquet"])
@@ -116,6 +120,7 @@ def test_other_column_names(bench, run):
     ("content", "message"),
     [
         (b"question,answer\n", "no rows"),
+        (b'[\n {"question": "Why?", "answer": "No"}]', "JSON Lines"),
         (b'question,answer\nWhy?,"Because\nWho?,Me\n', "line 2: unexpected end"),
         (b"question,answer\nWhy?,Well, because\n", "line 2: 3 cells"),
         (b"question,answer\nWhy?,caf\xe9\n", "UTF-8"),

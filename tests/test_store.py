@@ -15,6 +15,7 @@ from clarity_bench import pretrained
 from clarity_bench.runner import checkpoint
 from clarity_bench.runner.training import Trainer
 from clarity_bench.runs import plan
+from clarity_bench.sources import code_digest
 from helpers import edit_rows, plugin, probabilities, sets
 
 
@@ -286,3 +287,13 @@ def test_the_code_that_a_plugin_builds_on_is_in_its_key(sample, install):
     assert len(keys) == 3
     with pytest.raises(cb.BenchError, match="importable module"):
         cb.run(cb.System("script", "", "__main__:Mine"), workspace=sample)
+
+
+def test_a_data_file_of_the_plugin_is_in_its_key(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    Path("packaged/__pycache__").mkdir(parents=True)
+    digests = []
+    for name in ("__init__.py", "prompt.txt", "__pycache__/a.pyc", ".DS_Store"):
+        Path("packaged", name).touch()
+        digests.append(code_digest("packaged:Model"))
+    assert digests[0] != digests[1] == digests[2] == digests[3]

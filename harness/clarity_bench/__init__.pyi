@@ -44,6 +44,7 @@ from .scoring.metrics import macro_f1 as macro_f1
 from .search import Range as Range
 from .search import Space as Space
 from .settings import Decoding as Decoding
+from .settings import Local as Local
 from .settings import NeuralSettings as NeuralSettings
 from .settings import Pretrained as Pretrained
 from .settings import Settings as Settings

@@ -22,11 +22,14 @@ class Role(Enum):
     DECODING = auto()
     PLANNING = auto()
     PRETRAINED = auto()
+    LOCAL = auto()
 
 
 T = TypeVar("T")
 Decoding = Annotated[T, Role.DECODING]
 """A setting that acts after training. Changing it never refits, and `fit` sees its default."""
+Local = Annotated[T, Role.DECODING, Role.LOCAL]
+"""A decoding setting, such as an address, that a saved folder never decides for its reader."""
 Planning = Annotated[T, Role.PLANNING]
 """A setting that decides which fits there are. Fits that come out the same are shared."""
 Pretrained = Annotated[str, Field(min_length=1), Role.PRETRAINED]

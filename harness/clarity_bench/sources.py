@@ -37,19 +37,29 @@ def _package(model: str) -> str:
 
 
 def _files(package: str) -> Iterator[tuple[Path, Path, list[Path]]]:
-    """The folder that it is imported from, its own folder, and its Python files."""
+    """The folder that it is imported from, its own folder, and its files."""
     spec = find_spec(package)
     if spec and spec.submodule_search_locations is not None:
         for folder in map(Path, spec.submodule_search_locations):
-            yield folder.parent, folder, sorted(folder.rglob("*.py"))
+            yield (
+                folder.parent,
+                folder,
+                [p for p in sorted(folder.rglob("*")) if _is_source(p, folder)],
+            )
     elif spec and spec.has_location:
         file = Path(str(spec.origin))
         yield file.parent, file.parent, [file]
 
 
+def _is_source(path: Path, folder: Path) -> bool:
+    """Code, or data such as a prompt: not what Python or an editor leaves behind."""
+    parts = path.relative_to(folder).parts
+    return not any(p.startswith(".") or p.endswith("~") or p == "__pycache__" for p in parts)
+
+
 def _imports(file: Path) -> Iterator[str]:
     try:
-        tree = ast.parse(file.read_bytes())
+        tree = ast.parse(file.read_bytes() if file.suffix == ".py" else "")
     except (SyntaxError, ValueError, OSError):
         return  # if the file matters, importing it will tell
     for node in ast.walk(tree):

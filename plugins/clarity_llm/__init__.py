@@ -13,15 +13,15 @@ from pydantic import (
     model_validator,
 )
 
-from clarity_bench import Decoding, Settings, System, hookimpl
+from clarity_bench import Decoding, Local, Settings, System, hookimpl
 
 
 class PromptSettings(Settings):
-    endpoint: str = ""
+    endpoint: Local[str] = ""
     """The server's base URL, such as http://localhost:8000/v1. There is no default."""
-    model: str = ""
+    model: Decoding[str] = ""
     """The model's name at that endpoint."""
-    key_variable: Decoding[str] = "BENCH_LLM_KEY"
+    key_variable: Local[str] = "BENCH_LLM_KEY"
     """The environment variable that holds the endpoint's key, if it needs one."""
     shots: NonNegativeInt = 0
     """Examples from train in the prompt, spread evenly over the labels."""
@@ -47,15 +47,12 @@ class PromptSettings(Settings):
         """Settings are stored and shown, so these messages don't repeat the value."""
         url = urlsplit(self.endpoint)
         if "@" in url.netloc or url.query or url.fragment:
-            raise ValueError(f"give the endpoint without credentials or a query; use {KEY_HINT}")
+            raise ValueError("the endpoint can't hold credentials or a query; use BENCH_LLM_KEY")
         if self.endpoint and not (url.scheme in ("http", "https") and url.hostname):
             raise ValueError("the endpoint must start with http:// or https://")
         if not re.fullmatch("[A-Z_][A-Z0-9_]*", self.key_variable):
             raise ValueError("key_variable is the name of an environment variable, in capitals")
         return self
-
-
-KEY_HINT = "the environment variable BENCH_LLM_KEY for a key"
 
 
 @hookimpl

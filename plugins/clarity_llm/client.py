@@ -20,6 +20,12 @@ class Reply(TypedDict):
 
 class Client:
     def __init__(self, settings: PromptSettings, context: Context) -> None:
+        if not (settings.endpoint and settings.model):
+            raise BenchError(
+                "llm-prompt has no default endpoint. Name yours, as in "
+                "--set endpoint=http://localhost:8000/v1 --set model=NAME"
+            )
+        self.stopped = False
         self.settings, self.context = settings, context
         # Given a key, the library doesn't send OPENAI_API_KEY to an endpoint that it isn't for.
         self.key = os.environ.get(settings.key_variable, "").strip()
@@ -33,6 +39,8 @@ class Client:
             timeout=settings.timeout,
             max_retries=settings.retries,
         )
+        if settings.key_variable != "OPENAI_API_KEY":
+            self.api.organization = self.api.project = None
 
     def ask(self, messages: list[Message], vote: int) -> Reply:
         settings = self.settings
@@ -60,7 +68,10 @@ class Client:
                 "completion_tokens": (usage and usage.completion_tokens) or 0,
             }
         except openai.OpenAIError as error:
-            cause = self._redact(str(error))[:300].rstrip(".")
+            said = str(error)
+            if isinstance(error, openai.APIStatusError):
+                said = f"status {error.status_code}, {error.body}"
+            cause = (said.replace(self.key, "[key]") if self.key else said)[:300].rstrip(".")
         except (AttributeError, LookupError, TypeError, ValueError):
             cause = "its response is no chat completion"
         # Raised out here, so that no traceback can show the server's echo of the key.
@@ -70,4 +81,5 @@ class Client:
         )
 
     def _redact(self, text: str) -> str:
+        """A key as short as a word would garble the reply, and is no secret anyway."""
         return text.replace(self.key, "[key]") if len(self.key) > 7 else text

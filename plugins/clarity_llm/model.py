@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from clarity_bench import BenchError, Example, Model, Outputs, Prediction, Split, Task, track
+from clarity_bench import Example, Model, Outputs, Prediction, Split, Task, say, track
 from clarity_llm import PromptSettings, prompt
 from clarity_llm.client import Client
 
@@ -26,11 +26,6 @@ class Prompted(Model[PromptSettings]):
 
     def fit(self, train: Split, validation: Split) -> None:
         """Choose the examples: a label at a time, in turn."""
-        if not (self.settings.endpoint and self.settings.model):
-            raise BenchError(
-                "llm-prompt has no default endpoint. Name yours, as in "
-                "--set endpoint=http://localhost:8000/v1 --set model=NAME"
-            )
         rng = np.random.default_rng(self.settings.seed)
         shuffled = rng.permutation(len(train))
         order = sorted(
@@ -69,7 +64,11 @@ class Prompted(Model[PromptSettings]):
                     if label is not None:
                         votes[asking[done]][label] += 1
                     advance(1)
-        finally:  # requests under way are paid for, so they are waited for and cached
+        except KeyboardInterrupt:
+            say("Waiting for the requests under way, which are paid for. Ctrl-C again drops them.")
+            raise
+        finally:
+            client.stopped = True
             pool.shutdown(cancel_futures=True)
         outputs = {t.name: np.array([votes[t.name, text] for text in texts]) for t in self.asked}
         misses = sum(int((each.sum(axis=1) == 0).sum()) for each in outputs.values())
@@ -90,6 +89,8 @@ class Prompted(Model[PromptSettings]):
             usage["completion tokens"] += reply["completion_tokens"]
             if reply["whole"] and (label := prompt.read_label(reply["text"], task)) is not None:
                 return label, usage
+            if client.stopped:
+                break
             messages = [*messages, prompt.reply(reply["text"] or "..."), prompt.reask(task.labels)]
         return None, usage
 

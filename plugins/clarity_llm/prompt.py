@@ -68,7 +68,11 @@ def reask(labels: Sequence[str]) -> Message:
 
 
 def read_label(text: str, task: Task) -> int | None:
-    """The label after the last 'Label:', or a last line that is only a label."""
+    """The last line that is 'Label: NAME', else the last such ending, else a bare last line."""
     text = re.sub(r"[*`#<>]", "", text.rpartition("</think>")[2]).strip()
-    marked = re.findall(r"(?i)\blabel['\"]?\s*:\s*(.+)", text)
-    return task.index(marked[-1].rstrip("} ") if marked else text.rpartition("\n")[2])
+    for start in (r"^\W*(?:final )?", r"\b"):
+        marked = re.findall(rf"(?im){start}label['\"]?\s*:\s*(.+)", text)
+        for candidate in reversed(marked):
+            if (label := task.index(candidate.rstrip("} "))) is not None:
+                return label
+    return task.index(text.rpartition("\n")[2])

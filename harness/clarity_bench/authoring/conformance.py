@@ -4,12 +4,14 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
+from traceback import extract_tb
 from typing import Any
 
 import numpy as np
 
 from clarity_bench.data.split import Example, Split
 from clarity_bench.errors import BenchError, gist
+from clarity_bench.files import PACKAGE
 from clarity_bench.hardware import choose_device, cpu
 from clarity_bench.model import Model, Prediction
 from clarity_bench.registry import find_system
@@ -55,17 +57,24 @@ def check_system(
             try:
                 check()
             except Exception as error:
-                cause = (
-                    error
-                    if isinstance(error, BenchError)
-                    else f"{type(error).__name__}: {gist(error)}"
-                )
-                failures.append(f"\n  {name}: {cause}")
+                failures.append(f"\n  {name}: {_explain(error)}")
                 if "expected" not in vars(checks):  # the other checks compare with the first
                     raise BenchError(f"{system.name} fails the contract:{failures[0]}") from error
     if failures:
         raise BenchError(f"{system.name} fails the contract:{''.join(failures)}")
     return list(named)
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, BenchError):
+        return str(error)
+    frames = [
+        each
+        for each in extract_tb(error.__traceback__)
+        if PACKAGE not in Path(each.filename).parents
+    ]
+    place = f" ({frames[0].filename}, line {frames[0].lineno})" if frames else ""
+    return f"{type(error).__name__}: {gist(error)}{place}"
 
 
 class _Checks:
@@ -75,14 +84,17 @@ class _Checks:
         self.parts = self.job.partition.apply(plan.train)
         self.examples = plan.train.examples[:: max(1, len(plan.train) // 8)]
 
-    def new_model(self) -> Model[Any]:
+    def new_model(self, training: bool = False) -> Model[Any]:
         """With a cache of its own, so that no result is merely remembered."""
-        return self.job.new_model(Store(Path(mkdtemp(dir=self.folder))), self.plan.device)
+        return self.job.new_model(
+            Store(Path(mkdtemp(dir=self.folder))), self.plan.device, training=training
+        )
 
     def fit(self) -> Model[Any]:
-        model, train = self.new_model(), self.plan.train
+        model, train = self.new_model(training=True), self.plan.train
         model.context.scratch.mkdir(parents=True)
         model.fit(train.take(self.parts.train), train.take(self.parts.validation))
+        model.settings = self.job.settings  # with the decoding settings, which fit never sees
         return model
 
     @cached_property

@@ -86,7 +86,7 @@ set_option = click.option(
     multiple=True,
     metavar="NAME=VALUE",
     callback=_assignments,
-    help="Change a setting of the profile; may be repeated.",
+    help="Change a setting; may be repeated.",
 )
 executor_option = click.option(
     "--executor", default="local", show_default=True, help="Where the jobs run: local or ray."

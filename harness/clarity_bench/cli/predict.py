@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 @click.option("--question-column", help="If FILE has another name for it.")
 @click.option("--answer-column", help="If FILE has another name for it.")
 @click.option("--prefix", default="predicted", show_default=True, help="Of the added columns.")
+@options.set_option
 @options.device_option
 @click.option("--format", type=click.Choice(["terminal", "json"]), help="For one pair.")
 @options.with_workspace
@@ -28,6 +29,7 @@ def command(
     question: str | None,
     answer: str | None,
     format: str | None,
+    settings: dict[str, str],
     device: str,
     workspace: "Workspace",
     **arguments: Any,
@@ -40,13 +42,13 @@ def command(
     from clarity_bench.report.tables import Table, terminal
 
     if file and question is None and answer is None and format is None:
-        predict(run, file, device=device, workspace=workspace, **arguments)
+        predict(run, file, settings=settings, device=device, workspace=workspace, **arguments)
         return
     if file or question is None or answer is None or arguments["output"]:
         raise click.UsageError(
             "Give either FILE (with -o; it keeps its format), or --question and --answer."
         )
-    found = load(run, device=device, workspace=workspace).label(question, answer)
+    found = load(run, settings=settings, device=device, workspace=workspace).label(question, answer)
     rows = [
         [task, each["label"] or "no valid label", (each["probabilities"] or {}).get(each["label"])]
         for task, each in found.items()

@@ -92,6 +92,8 @@ class Benchmark(Declared):
     description: str = ""
     hub: str | None = None
     revision: str | None = None
+    copy_in: str | None = None
+    """Where its copy of the hub's files lies within the data folder: by default, under its name."""
     folder: Path
     columns: Columns = Columns()
     tasks: dict[str, Task] = Field(min_length=1)

@@ -11,7 +11,7 @@ from clarity_bench.data import tables
 from clarity_bench.data.declaration import HELD_OUT, Benchmark, Task
 from clarity_bench.data.files import read_table
 from clarity_bench.data.loading import parse_gold
-from clarity_bench.data.split import Example, Indices, Split
+from clarity_bench.data.split import Example, Indices, Split, most_frequent
 from clarity_bench.errors import BenchError
 
 TELLING_WORDS = 20
@@ -20,31 +20,38 @@ TELLING_WORDS = 20
 
 def read_extra(path: Path, benchmark: Benchmark, tasks: Sequence[Task]) -> Split:
     """The ids are line numbers. A derived task's labels may be left to the taxonomy."""
-    texts = benchmark.columns.choices()
-    labels = {name: [*each, name] for name, each in benchmark.splits["train"].gold.items()}
-    table = read_table(path, chain(*texts.values(), *labels.values()))
+    texts, declared = benchmark.columns.choices(), benchmark.splits["train"].gold
+    name = path.name  # the path is the store's copy, which the user doesn't know
+    table = read_table(path, chain(*texts.values(), *declared.values(), declared), name)
 
-    def place(choices: Sequence[str]) -> int:
-        return tables.require_column(table.header, choices, path.name, "Rename or add it.")
+    def cells(choices: Sequence[str]) -> list[str]:
+        return table.column(tables.require_column(table.header, choices, name, "Rename or add it."))
+
+    def has(*choices: str) -> bool:
+        return tables.find_column(table.header, choices, name) is not None
 
     def gold(task: Task) -> Indices:
-        if (
-            task.derived_from
-            and tables.find_column(table.header, labels[task.name], path.name) is None
-        ):
-            finer = benchmark.task(task.derived_from)
-            return np.array(task.parents(finer))[gold(finer)]
-        cells = table.column(place(labels[task.name]))
-        return parse_gold(task, [cells], table.lines, Path(path.name))
+        columns = [cells([each]) for each in declared[task.name] if has(each)]
+        finer = benchmark.tasks.get(task.derived_from or "")
+        derived = None
+        if finer and has(*declared[finer.name], finer.name):
+            derived = np.array([*task.parents(finer), -1])[gold(finer)]
+            if not (columns or has(task.name)):
+                return np.asarray(derived)
+        columns = columns or [cells([*declared[task.name], task.name])]
+        given = parse_gold(task, columns, table.lines, Path(name))
+        if derived is not None:
+            for row in np.flatnonzero(~(derived == most_frequent(given)[:, None]).any(axis=1)):
+                raise BenchError(
+                    f"{name}, line {table.rows[row].line}: its {task.derived_from} label doesn't "
+                    f"fall under its {task.name} label. Mend one, or leave {task.name} out."
+                )
+        return given
 
-    places = [place(texts["question"]), place(texts["answer"])]
-    full = tables.find_column(table.header, texts["full_question"], path.name)
-    places.append(places[0] if full is None else full)
-    return Split(
-        list(map(str, table.lines)),
-        list(map(Example, *map(table.column, places))),
-        {task.name: gold(task) for task in tasks},
-    )
+    questions, answers = cells(texts["question"]), cells(texts["answer"])
+    turns = cells(texts["full_question"]) if has(*texts["full_question"]) else questions
+    examples = [Example(q, a, t or q) for q, a, t in zip(questions, answers, turns, strict=True)]
+    return Split(list(map(str, table.lines)), examples, {task.name: gold(task) for task in tasks})
 
 
 def _words(text: str) -> tuple[str, ...]:

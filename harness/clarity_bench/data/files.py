@@ -16,19 +16,23 @@ from clarity_bench.errors import BenchError, gist
 from clarity_bench.files import checksums, digest, replacing
 
 
-def read_table(path: Path, columns: Iterable[str]) -> Table:
-    """`columns` are names by which the header of a text file can be told from a title."""
-    table = _read_parquet(path) if path.suffix.lower() == ".parquet" else _read_text(path, columns)
+def read_table(path: Path, columns: Iterable[str], name: str) -> Table:
+    """`columns` tell the header of a text file from a title, and `name` is for messages."""
+    table = _read_parquet(path) if is_parquet(path) else _read_text(path, columns, name)
     if not table.rows:
-        raise BenchError(f"{path} has no rows. Check that it is the right file.")
+        raise BenchError(f"{name} has no rows. Check that it is the right file.")
     return table
 
 
-def _read_text(path: Path, columns: Iterable[str]) -> Table:
-    text = tables.decode(tables.read_bytes(path), str(path))
+def is_parquet(path: Path) -> bool:
+    return path.suffix.lower() == ".parquet"
+
+
+def _read_text(path: Path, columns: Iterable[str], name: str) -> Table:
+    text = tables.decode(tables.read_bytes(path), name)
     if tables.is_json(text):
-        return tables.json_table(text, str(path))
-    _, header, rows = tables.headed(io.StringIO(text, newline=None), str(path), columns)
+        return tables.json_table(text, name)
+    _, header, rows = tables.headed(io.StringIO(text, newline=None), name, columns)
     return Table(header, list(rows))
 
 

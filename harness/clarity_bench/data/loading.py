@@ -23,9 +23,8 @@ WAYS_OUT = (
 
 
 def load_split(benchmark: Benchmark, name: str, data_dir: Path | None = None) -> Split:
-    """`data_dir` stands in for the hub. A benchmark that isn't on the hub has its own folder."""
     source = benchmark.splits[name]
-    folder = data_dir if benchmark.hub else benchmark.folder
+    folder = _folder(benchmark, data_dir)
     shards = []
     for file in source.file:
         path = folder / file if folder else _download(benchmark, file, source.on_hub)
@@ -46,10 +45,20 @@ def load_split(benchmark: Benchmark, name: str, data_dir: Path | None = None) ->
     return Split(ids, split.examples, {t: gold[t] for t in benchmark.tasks if t in gold})
 
 
+def _folder(benchmark: Benchmark, data_dir: Path | None) -> Path | None:
+    """None stands for the hub. One benchmark's copy must never pass for another's."""
+    if benchmark.hub is None:
+        return benchmark.folder
+    if data_dir is None:
+        return None
+    copy = data_dir / (benchmark.copy_in or benchmark.name)
+    return None if data_dir.is_dir() and not copy.exists() else copy
+
+
 def _read_shard(benchmark: Benchmark, source: Source, path: Path) -> Split:
     columns = benchmark.columns
     texts = [columns.question, columns.answer, columns.full_question or columns.question]
-    table = read_table(path, chain(texts, *source.gold.values()))
+    table = read_table(path, chain(texts, *source.gold.values()), str(path))
 
     def cells(name: str) -> list[str]:
         remedy = "Rename the column, or declare its name in benchmarks.toml."
@@ -107,6 +116,6 @@ def parse_gold(
                 raise BenchError(f"{path}, line {line}: {unknown('label', cell, task.labels)}")
             indices[cell] = -1 if index is None else index
     gold = np.array([list(map(indices.get, column)) for column in columns], dtype=np.int64).T
-    for row in np.flatnonzero((gold < 0).all(axis=1)):
+    for row in np.flatnonzero((gold < 0).all(axis=1)).tolist():
         raise BenchError(f"{path}, line {lines[row]}: no {task.name} label. Give it one.")
     return gold

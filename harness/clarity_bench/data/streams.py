@@ -4,6 +4,7 @@ import codecs
 import csv
 import io
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
@@ -11,17 +12,18 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any, TextIO, TypeVar
 
+import numpy as np
+
 from clarity_bench.data import tables
+from clarity_bench.data.files import is_parquet
 from clarity_bench.errors import BenchError, gist
 
 BATCH = 500
 T = TypeVar("T")
-Extend = Callable[[list[str], Callable[[int], list[str]]], dict[str, list[Any]]]
+Added = dict[str, np.ma.MaskedArray[Any, Any]]
+"""Columns to add, with their empty cells masked."""
+Extend = Callable[[list[str], Callable[[int], list[str]]], Added]
 """From a batch's header, and a way to get a column of it as text, to the columns to add."""
-
-
-def is_parquet(path: Path) -> bool:
-    return path.suffix.lower() == ".parquet"
 
 
 def copy_extended(source: Path, sink: IO[bytes], columns: Sequence[str], extend: Extend) -> None:
@@ -37,11 +39,16 @@ def copy_extended(source: Path, sink: IO[bytes], columns: Sequence[str], extend:
         # Excel needs the byte order mark that it wrote, to read the file back as UTF-8.
         encoding = "utf-8-sig" if start.startswith(codecs.BOM_UTF8) else "utf-8"
         text, out = (
-            io.TextIOWrapper(file, encoding),
+            io.TextIOWrapper(file, encoding, newline=""),
             codecs.getwriter(encoding)(sink, "backslashreplace"),
         )
         try:
-            if start.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{"):
+            start = start.removeprefix(codecs.BOM_UTF8).lstrip()
+            if re.match(rb"\[\s*\{", start):
+                raise BenchError(
+                    f"{source} is one JSON array. Save it as JSON Lines, a record a line."
+                )
+            if start.startswith(b"{"):
                 return _json_lines(text, str(source), out, extend)
             return _delimited(text, str(source), out, columns, extend)
         except UnicodeDecodeError as error:
@@ -55,13 +62,14 @@ def _batches(things: Iterable[T]) -> Iterator[list[T]]:
 
 def _delimited(text: TextIO, name: str, out: Any, columns: Sequence[str], extend: Extend) -> None:
     separator, header, rows = tables.headed(text, name, columns)
-    writer = csv.writer(out, delimiter=separator, lineterminator="\n")
+    is_crlf = text.newlines not in (None, "\n")
+    writer = csv.writer(out, delimiter=separator, lineterminator="\r\n" if is_crlf else "\n")
     for number, batch in enumerate(_batches(rows)):
         cells = [list(map(row.cell, range(len(header)))) for row in batch]
         added = extend(header, partial(_column, cells))
         if number == 0:
             writer.writerow([*header, *added])
-        writer.writerows([*row, *new] for row, *new in zip(cells, *added.values(), strict=True))
+        writer.writerows([*row, *new] for row, *new in _beside(cells, added))
 
 
 def _json_lines(text: TextIO, name: str, out: Any, extend: Extend) -> None:
@@ -70,9 +78,13 @@ def _json_lines(text: TextIO, name: str, out: Any, extend: Extend) -> None:
     for batch in _batches(records):
         header = list(dict.fromkeys([*header, *(key for record in batch for key in record)]))
         added = extend(header, partial(_column, [list(map(r.get, header)) for r in batch]))
-        for record, *new in zip(batch, *added.values(), strict=True):
+        for record, *new in _beside(batch, added):
             extended = record | dict(zip(added, new, strict=True))
             out.write(json.dumps(extended, ensure_ascii=False) + "\n")
+
+
+def _beside(rows: list[Any], added: Added) -> Iterator[tuple[Any, ...]]:
+    return zip(rows, *(column.tolist() for column in added.values()), strict=True)
 
 
 def _column(rows: list[list[Any]], place: int) -> list[str]:
@@ -94,8 +106,7 @@ def _parquet(file: IO[bytes], name: str, sink: IO[bytes], extend: Extend) -> Non
         writer = None
         for batch in reader.iter_batches(BATCH):
             for key, values in extend(batch.schema.names, partial(column, batch)).items():
-                kind = pyarrow.float64() if isinstance(values[0], float) else pyarrow.string()
-                batch = batch.append_column(key, pyarrow.array(values, kind))
+                batch = batch.append_column(key, pyarrow.array(values))
             writer = writer or stack.enter_context(
                 pyarrow.parquet.ParquetWriter(sink, batch.schema)
             )

@@ -74,7 +74,7 @@ def _not_found(reference: str, workspace: Workspace, known: list[Record]) -> Ben
     if kin := [record for record in known if reference in (record.system, record.name)]:
         return BenchError(
             f"{reference} has no full run without overrides on {benchmark}. "
-            f"Make one with `bench run`, or give one of these ids:{_listing(kin)}"
+            f"Give one of these ids:{_listing(kin)}"
         )
     if names := dict.fromkeys(record.name for record in known if record.benchmark == benchmark):
         return unknown("run", reference, names)

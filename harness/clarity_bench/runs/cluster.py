@@ -40,11 +40,16 @@ class RayExecutor(Executor):
         if device == "cuda" and not gpus:
             raise BenchError("The Ray cluster has no GPU. Use --device cpu, or add a GPU node.")
         resources = {"num_gpus": 1} if gpus else {"num_cpus": cores}
-        self.remote: Any = ray.remote(**resources, max_retries=RETRIES)
+        self.options: dict[str, Any] = {**resources, "max_retries": RETRIES}
         self.running: dict[Any, tuple[Job, Store]] = {}
         self.failed: dict[str, Exception] = {}
         self.folder = cache(lambda path: ray.put(pack_files(Path(path), Path(path).iterdir())))
-        super().__init__(_result(self.remote(choose_device).remote("cuda" if gpus else "cpu")))
+        probe = self.submit(choose_device, "cuda" if gpus else "cpu")
+        super().__init__(_result(probe))
+
+    def submit(self, function: Any, *arguments: object, **named: object) -> Any:
+        remote: Any = ray.remote(**self.options)
+        return remote(function).remote(*arguments, **named)
 
     def start(self, plan: Plan, splits: Sequence[str]) -> None:
         store = plan.workspace.store
@@ -57,7 +62,7 @@ class RayExecutor(Executor):
                 }
                 fit = store.fits.pack(job.key) if job.key in store.fits else None
                 order = worker.Order(job, worker.fingerprint(job), plan.train, inputs, fit)
-                task = self.remote(worker.work).remote(order, self.device.kind, **folders)
+                task = self.submit(worker.work, order, self.device.kind, **folders)
                 self.running[task] = job, store
 
     def finish(self, plan: Plan, split: str) -> None:
@@ -130,12 +135,13 @@ def _connect(address: str | None) -> None:
 def _result(task: Any) -> Any:
     try:
         return ray.get(task)
-    except ray.exceptions.RayTaskError as error:
-        if isinstance(error.cause, BenchError):
-            raise error.cause from None
-        raise
     except ray.exceptions.RayError as error:
+        cause = getattr(error, "cause", error)
+        if isinstance(cause, BenchError):
+            raise cause from None
+        if not isinstance(cause, ray.exceptions.RayError | ImportError):
+            raise  # a fault in a plugin, whose author wants the traceback
         raise BenchError(
-            f"Ray couldn't finish a job: {gist(error)}. Check that each node has enough memory "
+            f"Ray couldn't finish a job: {gist(cause)}. Check that each node has enough memory "
             "and the same packages, then repeat the command."
         ) from error

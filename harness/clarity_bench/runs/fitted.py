@@ -2,7 +2,7 @@
 
 import shutil
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from clarity_bench.data.declaration import Columns, Task
 from clarity_bench.data.split import Example, Split
-from clarity_bench.errors import BenchError
+from clarity_bench.errors import BenchError, unknown
 from clarity_bench.files import writing
 from clarity_bench.hardware import Device, choose_device
 from clarity_bench.model import Context, Model, Prediction
@@ -24,6 +24,7 @@ from clarity_bench.runs.ensemble import decode
 from clarity_bench.runs.record import Run
 from clarity_bench.runs.store import read_manifest, write_manifest
 from clarity_bench.runs.workspace import PathLike, Workspace
+from clarity_bench.settings import Role, Settings
 from clarity_bench.sources import code_digest
 from clarity_bench.system import load_model
 
@@ -43,6 +44,15 @@ class Description(BaseModel):
     tasks: list[Task]
     columns: Columns
 
+    def defaults(self) -> Settings:
+        return next(iter(find_system(self.system).profiles.values()))
+
+    def portable(self) -> "Description":
+        local = self.defaults().names(Role.LOCAL)
+        settings = {name: value for name, value in self.settings.items() if name not in local}
+        name = self.name.partition("+")[0] if local else self.name
+        return self.model_copy(update={"name": name, "settings": settings})
+
 
 @dataclass(frozen=True)
 class Fitted:
@@ -50,6 +60,8 @@ class Fitted:
     folders: Sequence[Path]
     device: Device
     cache: Path
+    changes: Mapping[str, object]
+    """Decoding settings to use in place of the described ones."""
 
     @cached_property
     def models(self) -> list[Model[Any]]:
@@ -57,7 +69,11 @@ class Fitted:
         system = find_system(description.system)
         if description.code not in (None, code_digest(system.model)):
             say(f"Warning: the code of {system.name} has changed since it was fitted.")
-        settings = next(iter(system.profiles.values())).override(description.settings)
+        settings = description.defaults().override(description.settings)
+        decoding = sorted(settings.names(Role.DECODING))
+        for name in self.changes.keys() - {*decoding}:
+            raise unknown("setting that can change without a new fit", name, decoding)
+        settings = settings.override(self.changes)
         models = []
         for seed, folder in zip(description.seeds, self.folders, strict=True):
             context = Context(self.device, self.cache / "scratch", self.cache)
@@ -83,7 +99,7 @@ class Fitted:
             (index,), chances = predictions[task.name]
             each = (
                 None
-                if chances is None
+                if chances is None or index < 0
                 else dict(zip(task.labels, chances[0].tolist(), strict=True))
             )
             found[task.name] = {"label": (*task.labels, None)[index], "probabilities": each}
@@ -100,20 +116,24 @@ class Fitted:
                 draft = Path(temporary, "draft")
                 for number, member in enumerate(self.folders):
                     shutil.copytree(member, draft / "members" / str(number))
-                write_manifest(draft, MANIFEST, self.description.model_dump(mode="json"))
+                write_manifest(draft, MANIFEST, self.description.portable().model_dump(mode="json"))
                 draft.replace(target)
 
 
 def load(
-    source: str | PathLike | Run, *, device: str = "auto", workspace: Workspace | None = None
+    source: str | PathLike | Run,
+    *,
+    settings: Mapping[str, object] | None = None,
+    device: str = "auto",
+    workspace: Workspace | None = None,
 ) -> Fitted:
     """The fitted system of a stored run, or the one in a folder that `Fitted.save` wrote."""
     workspace = workspace or Workspace()
     store, chosen = workspace.store, choose_device(device)
     if not isinstance(source, Run) and (folder := Path(source)).joinpath("members").is_dir():
-        description = Description.model_validate(read_manifest(folder, MANIFEST))
+        description = Description.model_validate(read_manifest(folder, MANIFEST)).portable()
         members = [folder / "members" / str(n) for n in range(len(description.seeds))]
-        return Fitted(description, members, chosen, store.cache)
+        return Fitted(description, members, chosen, store.cache, settings or {})
     run = source if isinstance(source, Run) else find_run(str(source), workspace=workspace)
     record = run.record
     workspace = workspace.on(record.benchmark)
@@ -141,4 +161,6 @@ def load(
     )
     if any(task.labels != record.labels[task.name] for task in description.tasks):
         raise BenchError(f"The labels of {record.benchmark} have changed. Run {run.name} again.")
-    return Fitted(description, list(map(store.fits.path, keys)), chosen, store.cache)
+    return Fitted(
+        description, list(map(store.fits.path, keys)), chosen, store.cache, settings or {}
+    )

@@ -11,7 +11,6 @@ import xxhash
 from clarity_bench.data.tables import read_bytes
 from clarity_bench.errors import BenchError
 from clarity_bench.files import replacing
-from clarity_bench.hardware import choose_device
 from clarity_bench.progress import say
 from clarity_bench.runs.execution import check_extra, execute
 from clarity_bench.runs.executors import choose_executor
@@ -60,6 +59,8 @@ def run_all(
     workspace.benchmark.check_split(split)
     if seeds < 1:
         raise BenchError(f"{seeds} seeds make no run. Give 1 or more.")
+    if refit and executor != "local":
+        raise BenchError("--refit trains on this machine. Leave out --executor.")
     extra = _keep(Path(train_extra), workspace.store) if train_extra else None
     worker = choose_executor(executor, address, device)
     groups = []
@@ -75,7 +76,7 @@ def run_all(
         runs += [execute(plan, split, worker) for plan in plans]
         for plan in plans if refit else ():
             for job in chain(*map(plan.jobs, plan.partitions(split))):
-                job.fit(plan.train, workspace.store, choose_device(device))
+                job.fit(plan.train, workspace.store, plan.device)
         on_system_done(runs[-seeds:])
     return runs
 
