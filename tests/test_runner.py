@@ -7,6 +7,8 @@ import transformers
 
 import clarity_bench as cb
 from clarity_bench.hardware import choose_device, cpu
+from clarity_bench.runner.attention import attend
+from clarity_bench.runner.dropout import dropout
 from clarity_bench.runner.encoders import Encoder
 from clarity_bench.runner.training import Trainer, make_optimizer, rate_factor
 from helpers import ARCHITECTURES, new_model, probabilities
@@ -122,6 +124,36 @@ def test_out_of_memory_splits_then_checkpoints_with_the_same_gradient(
     limit_memory(network.encoder, lambda tokens: False)
     with pytest.raises(cb.BenchError, match="Out of memory"):
         network.backpropagate(items, targets, model.loss)
+
+
+def test_dropout_drops_its_share_evenly_and_keeps_the_mean():
+    torch.manual_seed(0)
+    dropped = dropout(torch.ones(250_001, 4), 0.1)
+    assert (dropped == 0).float().mean(0).tolist() == pytest.approx([0.1] * 4, abs=0.002)
+    assert dropped.unique().tolist() == pytest.approx([0, 1 / 0.9], rel=1e-4)
+    assert torch.corrcoef(dropped.T).fill_diagonal_(0).abs().max() < 0.01
+
+
+@pytest.mark.parametrize("reach", [None, 2])
+def test_attention_with_dropout_is_the_fused_one_on_average(reach):
+    torch.manual_seed(0)
+    query, key, value = (torch.randn(20, 1, 4).expand(-1, 4000, -1) for _ in range(3))
+    exact = attend(query, key, value, [7, 7, 6], 0, reach)
+    assert_close(attend(query, key, value, [7, 7, 6], 1e-9, reach), exact)
+    noisy = attend(query, key, value, [7, 7, 6], 0.1, reach)
+    assert (noisy - exact).abs().max() > 0.3
+    assert (noisy - exact).mean(dim=1).abs().max() < 0.05
+
+
+def test_a_recomputed_layer_meets_the_same_dropout(encoders, sample):
+    model, items, targets = prepared(encoders(), sample, encoder_dropout=0.2)
+    found = []
+    for _ in range(2):
+        torch.manual_seed(0)
+        model.network.backpropagate(items, targets, model.loss)
+        found.append(gradients(model.network))
+        model.network.encoder.checkpoint_layers()
+    assert_close(*found)
 
 
 def test_an_unpackable_architecture_gets_little_padding(encoders, sample):

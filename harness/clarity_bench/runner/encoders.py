@@ -13,6 +13,7 @@ from transformers import AttentionInterface, GradientCheckpointingLayer
 from clarity_bench.errors import BenchError
 from clarity_bench.model import Array
 from clarity_bench.runner.attention import attend
+from clarity_bench.runner.dropout import replace_dropouts
 from clarity_bench.runner.tokens import Tokens
 
 PADDING = 0.1
@@ -151,5 +152,6 @@ PACKED: dict[str, type[Encoder]] = {
 
 
 def wrap(model: Any) -> Encoder:
+    replace_dropouts(model)
     is_causal = getattr(model.config, "is_decoder", False)
     return (Encoder if is_causal else PACKED.get(model.config.model_type, Encoder))(model)

@@ -27,8 +27,8 @@ Objective = Callable[[Tensors, Tensors], Sequence[Loss]]
 # a pass holds at most this many token states (tokens x layers x width): about 4 GB in training.
 MAIN_MEMORY_STATES = 2**25
 GPU_TOKENS = 2**16
-CPU_PREDICTION_TOKENS = 2048
-"""Small enough for the activations to stay in the processor's cache."""
+CPU_TOKENS = 2560
+"""Examples share a pass up to here. Larger tensors cost fresh pages from the system each time."""
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class Network(nn.Module):
 
         def attempt() -> Tensor:
             self.zero_grad()
-            spans = cut(items, self.budget)
+            spans = self._passes(items)
             whole: Sequence[Loss] = ()
             values = []
             for span in spans:
@@ -124,10 +124,15 @@ class Network(nn.Module):
         """The logits of any number of examples. `advance` is told the tokens done."""
         self.eval()
         parts = []
-        for span in cut(items, CPU_PREDICTION_TOKENS if self.device.kind == "cpu" else self.budget):
+        for span in self._passes(items):
             parts.append(self._within_memory(partial(self, items[span]), items[span]))
             advance(sum(map(len, items[span])))
         return {name: torch.cat([part[name] for part in parts]).cpu() for name in parts[0]}
+
+    def _passes(self, items: Sequence[Item]) -> list[slice]:
+        return cut(
+            items, min(self.budget, CPU_TOKENS) if self.device.kind == "cpu" else self.budget
+        )
 
     def _within_memory(self, attempt: Callable[[], T], items: Sequence[Item]) -> T:
         while True:
