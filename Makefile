@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint
+.PHONY: run test lint speed gpu
 
 run: .venv/installed
 	$(BIN)/bench run --benchmark sample --system majority --system tfidf --system chunk-maxpool --profile quick
@@ -16,6 +16,13 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+speed: .venv/installed
+	$(BIN)/python benchmarks/speed.py $(if $(OUT),--out "$(OUT)")
+
+gpu: .venv/installed
+	$(BIN)/pytest tests/test_runner.py -k "cuda or bf16"
+	$(BIN)/python benchmarks/speed.py --device cuda $(if $(OUT),--out "$(OUT)")
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
