@@ -21,7 +21,7 @@ def page(report: Report) -> str:
     environment.filters |= {
         "number": number,
         "base64": lambda data: b64encode(data).decode(),
-        "pieces": re.compile("(?=[@+])").split,  # where a long name may break
+        "pieces": re.compile(r"(?=\+)").split,  # where a long name may break
     }
     groups = groupby(report.sections(), lambda section: isinstance(section, Figure))
     return environment.get_template("page.html").render(
