@@ -90,7 +90,7 @@ def terminal(table: Table) -> str:
         )
     for row in cells:
         # A long name with changed settings breaks before each of them.
-        grid.add_row(*(Text(_CHANGE.sub("\n+", cell) if len(cell) > 28 else cell) for cell in row))
+        grid.add_row(*(Text(_CHANGE.sub("\n+", cell) if len(cell) > 24 else cell) for cell in row))
     console = Console()
     with console.capture() as capture:
         console.print(Text(one_line(table.title), style="bold"))
