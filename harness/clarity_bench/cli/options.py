@@ -77,9 +77,6 @@ format_option = click.option(
 device_option = click.option(
     "--device", default="auto", show_default=True, help="auto, cpu, cuda, cuda:N or mps."
 )
-profile_option = click.option(
-    "--profile", help="A named configuration.  [default: paper on CUDA, else quick]"
-)
 set_option = click.option(
     "--set",
     "settings",
@@ -88,13 +85,30 @@ set_option = click.option(
     callback=_assignments,
     help="Change a setting; may be repeated.",
 )
-executor_option = click.option(
-    "--executor", default="local", show_default=True, help="Where the jobs run: local or ray."
-)
-address_option = click.option("--address", help="Ray's cluster.  [default: a local instance]")
-limit_option = click.option(
-    "--limit",
-    type=int,
-    metavar="N",
-    help="A trial: train on N rows and score the first N. Never ranked or exported.",
-)
+
+
+def with_planning(command: Command) -> Command:
+    """The options of every command that trains: what to run, where, and on how many rows."""
+    options = [
+        click.option(
+            "--profile", help="A named configuration.  [default: paper on CUDA, else quick]"
+        ),
+        set_option,
+        device_option,
+        click.option(
+            "--executor",
+            default="local",
+            show_default=True,
+            help="Where the jobs run: local or ray.",
+        ),
+        click.option("--address", help="Ray's cluster.  [default: a local instance]"),
+        click.option(
+            "--limit",
+            type=int,
+            metavar="N",
+            help="A trial: train on N rows and score the first N. Never ranked or exported.",
+        ),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command

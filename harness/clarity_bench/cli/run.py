@@ -10,15 +10,10 @@ from clarity_bench.cli import options
 @click.command("run")
 @click.option("--system", "systems", multiple=True, required=True, help="May be repeated.")
 @click.option("--split", default="dev", show_default=True, help="dev, test, validation or cv.")
-@options.profile_option
-@options.set_option
 @click.option("--seeds", default=1, metavar="N", help="Independent runs, with mean and deviation.")
 @click.option("--train-extra", type=options.FILE, help="Further labelled rows to train on.")
 @click.option("--refit", is_flag=True, help="Also fit again the weights that were pruned.")
-@options.device_option
-@options.executor_option
-@options.address_option
-@options.limit_option
+@options.with_planning
 @options.format_option
 @options.with_workspace
 def command(systems: list[str], seeds: int, format: str, **arguments: Any) -> None:

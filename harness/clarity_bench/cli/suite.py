@@ -11,12 +11,7 @@ from clarity_bench.errors import BenchError
 @click.argument("name", required=False)
 @click.option("--split", "splits", multiple=True, help="In place of the suite's; may be repeated.")
 @click.option("--dry-run", is_flag=True, help="List the jobs, with their time and disk.")
-@options.profile_option
-@options.set_option
-@options.device_option
-@options.executor_option
-@options.address_option
-@options.limit_option
+@options.with_planning
 @options.with_output
 @options.with_workspace
 def command(

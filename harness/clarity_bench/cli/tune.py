@@ -16,12 +16,7 @@ from clarity_bench.cli import options
     help="two-phase (random: broad, then narrow around the best) or tpe.",
 )
 @click.option("--seed", default=0, show_default=True, help="The seed of the search itself.")
-@options.profile_option
-@options.set_option
-@options.device_option
-@options.executor_option
-@options.address_option
-@options.limit_option
+@options.with_planning
 @options.format_option
 @options.with_workspace
 def command(format: str, **arguments: Any) -> None:
