@@ -21,8 +21,8 @@ speed: .venv/installed
 	$(BIN)/python benchmarks/speed.py $(if $(OUT),--out "$(OUT)")
 
 gpu: .venv/installed
-	$(BIN)/pytest tests/test_runner.py -k "cuda or bf16"
-	$(BIN)/python benchmarks/speed.py --device cuda $(if $(OUT),--out "$(OUT)")
+	$(BIN)/pytest tests/test_runner.py -k cuda
+	$(BIN)/python benchmarks/speed.py --device cuda --compile $(if $(OUT),--out "$(OUT)")
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

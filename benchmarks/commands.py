@@ -1,125 +1,162 @@
-"""Time commands and their Python calls on made-up data of several sizes.
+"""Time every command and its Python call, cold and warm, on three sizes of data.
 
-Run it on an idle Linux machine: python benchmarks/commands.py
+    python benchmarks/commands.py [sample] [clarity] [tenfold]
+
+Cold is a first use of the store; warm is the same again. Each command has a new process. A call
+has one too, so its cold time includes its imports, and its warm time is the second call there.
+The encoder is tiny and random, with a real tokenizer, so that the harness is what is timed.
 """
 
 import csv
 import os
-import random
+import shlex
 import subprocess
 import sys
 import time
+from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+import transformers
+from tabulate import tabulate
 
 import clarity_bench as cb
 
 DECLARATION = """
-[benchmarks.rows{rows}]
+[benchmarks.tenfold]
 tasks = "clarity"
-splits.train = {{ file = "308.csv", gold = {{ clarity = ["c"], evasion = ["e1"] }} }}
-splits.dev = {{ file = "{rows}.csv", gold = {{ clarity = ["c"], evasion = ["e1", "e2", "e3"] }} }}
+splits.train = { file = "train.csv", gold = { clarity = ["clarity"], evasion = ["evasion"] } }
+splits.dev = { file = "dev.csv", gold = { clarity = ["clarity"], evasion = ["evasion"] } }
+splits.test = { file = "dev.csv" }
+
+[suites.timed]
+rows = [{ name = "Majority", system = "majority" }, { name = "Words", system = "tfidf" }]
 """
-SAMPLE = cb.Workspace("sample")
-CLARITY, EVASION = (task.labels for task in SAMPLE.benchmark.tasks.values())
-
-
-def write(path, header, rows):
-    with Path(path).open("w", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(header)
-        writer.writerows(rows)
-
-
-def measure(title, words, call):
-    """Each in a new process. The call's time leaves out the import of its own module."""
+SMALL = {"encoder": "encoder", "epochs": 1, "batch_size": 64}
+SETS = " ".join(f"--set {name}={value}" for name, value in SMALL.items())
+NEURAL = "first-chunk@quick+batch_size=64+encoder=encoder+epochs=1"
+CASES = {
+    "`data`": ("data", "cb.describe_data(workspace=w).render()"),
+    "`run`, `majority`": ("run --system majority", "cb.run('majority', workspace=w).scores"),
+    "`run`, `tfidf`": ("run --system tfidf", "cb.run('tfidf', workspace=w).scores"),
+    "`run`, tiny encoder": (
+        f"run --system first-chunk --profile quick {SETS}",
+        f"cb.run('first-chunk', profile='quick', settings={SMALL}, workspace=w).scores",
+    ),
+    "`export`": (
+        f"export {NEURAL} --task clarity -o OUT.zip",
+        f"cb.export('{NEURAL}', 'clarity', 'OUT.zip', workspace=w)",
+    ),
+    "`predict`": (
+        f"predict {NEURAL} in.csv -o OUT.csv",
+        f"cb.predict('{NEURAL}', 'in.csv', 'OUT.csv', workspace=w)",
+    ),
+    "`save`": (f"save {NEURAL} OUT", f"cb.load('{NEURAL}', workspace=w).save('OUT')"),
+    "`score`": (
+        "score in.csv --task clarity --column clarity",
+        "cb.score('in.csv', task='clarity', column='clarity', workspace=w).figures('clarity')",
+    ),
+    "`ensemble`": (
+        f"ensemble tfidf {NEURAL}",
+        f"cb.ensemble('tfidf', '{NEURAL}', workspace=w).figures('clarity')",
+    ),
+    "`compare`, boards": ("compare", "cb.leaderboard(workspace=w).render()"),
+    "`compare`, a pair": (
+        f"compare tfidf {NEURAL}",
+        f"cb.compare('tfidf', '{NEURAL}', workspace=w).render()",
+    ),
+    "`analyze`, HTML": (
+        f"analyze {NEURAL} -o OUT.html",
+        f"cb.analyze('{NEURAL}', workspace=w).save('OUT.html')",
+    ),
+    "`publish`": ("publish tfidf --to OUT", "cb.publish('tfidf', to='OUT', workspace=w)"),
+    "`suite`, of stored fits": ("suite timed", "cb.run_suite('timed', workspace=w).render()"),
+    "`tune`, a trial of 300 rows": (
+        "tune --system tfidf --trials 1 --limit 300",
+        "cb.tune('tfidf', trials=1, limit=300, workspace=w).render()",
+    ),
+    "`runs`": ("runs", "cb.stored_runs(workspace=w)"),
+}
+WITHOUT_DATA = {
+    "`systems`": ("systems", "cb.systems()"),
+    "`plugin new`": ("plugin new mine --folder OUT", "cb.new_plugin('mine', folder='OUT')"),
+    "`plugin check`": ("plugin check tfidf", "cb.check_system('tfidf')"),
+}
+CALLER = """
+import sys, time
+for call in sys.argv[2:]:
     started = time.perf_counter()
-    command = [sys.executable, "-m", "clarity_bench", *words.split()]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - started
-    assert status == 0, words
-    name = call.partition("(")[0]
-    timed = (
-        f"import time, clarity_bench as cb; {name}; t = time.time(); {call}; print(time.time() - t)"
-    )
-    result = subprocess.run([sys.executable, "-c", timed], capture_output=True, check=True)
-    megabytes = usage.ru_maxrss * 1024 / 1e6
-    print(f"| {title} | {seconds:.2f} s | {megabytes:.0f} MB | {float(result.stdout):.2f} s |")
+    import clarity_bench as cb
+    w = cb.Workspace(sys.argv[1], runs_dir="calls")
+    eval(call)
+    print(time.perf_counter() - started)
+"""
 
 
-def make_benchmark(rows):
-    """About 1.6 rows to an answer, and three annotators, as in CLARITY's dev."""
-    made = (
-        ["Why?", f"Answer {n * 5 // 8}", random.choice(CLARITY), *random.choices(EVASION, k=3)]
-        for n in range(rows)
-    )
-    write(f"{rows}.csv", ["question", "answer", "c", "e1", "e2", "e3"], made)
-    with Path("benchmarks.toml").open("a") as file:
-        file.write(DECLARATION.format(rows=rows))
+def write_split(path, workspace, name, copies=1):
+    split, tasks = workspace.split(name), workspace.benchmark.tasks
+    labels = [[task.labels[index] for index in split.labels(t)] for t, task in tasks.items()]
+    with Path(path).open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow([*cb.Example._fields, *tasks])
+        for copy in range(copies):
+            for (question, answer, turn), *gold in zip(split.examples, *labels, strict=True):
+                writer.writerow([question, f"{answer} {copy}", turn, *gold])
 
 
-def guess(rows):
-    made = ([random.choice(CLARITY), random.choice(EVASION)] for _ in range(rows))
-    write("guess.csv", ["a", "b"], made)
+def write_encoder(folder):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(cb.NeuralSettings().encoder)
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 1}
+    config = transformers.BertConfig(vocab_size=len(tokenizer), num_hidden_layers=1, **sizes)
+    transformers.BertModel(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
 
 
-def scoring():
-    for rows in (308, 100_000, 1_000_000):
-        make_benchmark(rows)
-        guess(rows)
-        where = f"workspace=cb.Workspace('rows{rows}')"
-        call = f"cb.score('guess.csv', task='evasion', {where}).figures('evasion')"
-        measure(
-            f"`score`, {rows:,} rows",
-            f"score guess.csv --task evasion --benchmark rows{rows}",
-            call,
-        )
+def python(*words):
+    """Its seconds and its output."""
+    started = time.perf_counter()
+    result = subprocess.run([sys.executable, *words], capture_output=True, text=True)
+    if result.returncode:
+        raise SystemExit(result.stderr)
+    return time.perf_counter() - started, result.stdout
 
 
-def comparing():
-    names = [f"team{number}" for number in range(20)]
-    for name in names:
-        guess(308)
-        cb.score("guess.csv", name=name, workspace=cb.Workspace("rows308"))
-    where = "workspace=cb.Workspace('rows308')"
-    measure(
-        "`compare`, boards of 20 runs",
-        "compare --benchmark rows308",
-        f"cb.leaderboard({where}).render()",
-    )
-    words = f"compare {' '.join(names)} --benchmark rows308"
-    measure("`compare`, 190 pairs on 2 tasks", words, f"cb.compare(*{names}, {where}).render()")
-    measure(
-        "`analyze`, HTML",
-        "analyze team0 --benchmark rows308 -o a.html",
-        f"cb.analyze('team0', {where}).save('a.html')",
-    )
+def measure(command, call, benchmark, options=()):
+    def fresh(text):
+        return text.replace("OUT", f"out{time.time_ns()}")
+
+    commands = [
+        python("-m", "clarity_bench", *shlex.split(fresh(command)), *options)[0] for _ in range(2)
+    ]
+    calls = python("-c", CALLER, benchmark, fresh(call), fresh(call))[1].split()
+    return [*commands, *map(float, calls)]
 
 
-def predicting():
-    run = cb.run("tfidf", workspace=SAMPLE)
-    for rows in (10_000, 100_000):
-        examples = random.choices(SAMPLE.split("train").examples, k=rows)
-        write(
-            "in.csv",
-            ["question", "answer"],
-            ([q, f"{a} {n}"] for n, (q, a, _) in enumerate(examples)),
-        )
-        call = f"cb.predict('{run.id}', 'in.csv', 'out.csv')"
-        measure(
-            f"`predict` with `tfidf`, {rows:,} rows", f"predict {run.id} in.csv -o out.csv", call
-        )
+def report(title, rows):
+    columns = [title, "command, cold", "warm", "Python, cold", "warm"]
+    print(tabulate(rows, columns, "pipe", floatfmt=".2f"), end="\n\n", flush=True)
+
+
+def main():
+    sizes = sys.argv[1:] or ["sample", "clarity", "tenfold"]
+    real = cb.Workspace() if sizes != ["sample"] else None
+    if real and real.data_dir:
+        os.environ["BENCH_DATA_DIR"] = str(real.data_dir)
+    for size in sizes:
+        with TemporaryDirectory() as folder, chdir(folder):
+            os.environ["BENCH_RUNS_DIR"] = str(Path(folder, "commands"))
+            Path("benchmarks.toml").write_text(DECLARATION)
+            write_encoder("encoder")
+            for name in ("train", "dev") if size == "tenfold" else ():
+                write_split(f"{name}.csv", real, name, copies=10)
+            workspace = cb.Workspace(size)
+            write_split("in.csv", workspace, "dev")
+            cases = {k: v for k, v in CASES.items() if k != "`export`" or workspace.has("test")}
+            rows = [[k, *measure(*v, size, ["--benchmark", size])] for k, v in cases.items()]
+            if size == "sample":
+                rows += [[title, *measure(*case, size)] for title, case in WITHOUT_DATA.items()]
+            report(f"{size}, in seconds", rows)
 
 
 if __name__ == "__main__":
-    random.seed(0)
-    with TemporaryDirectory() as folder:
-        os.chdir(folder)
-        os.environ["BENCH_RUNS_DIR"] = folder
-        SAMPLE = cb.Workspace("sample")
-        print("| what | command | its memory | Python call |\n|---|--:|--:|--:|")
-        measure("`systems`", "systems", "cb.systems()")
-        scoring()
-        comparing()
-        predicting()
+    main()

@@ -6,6 +6,7 @@ import torch
 import transformers
 
 import clarity_bench as cb
+from clarity_bench.runner.tokens import Tokenizer
 from clarity_bench.runner.training import Trainer
 from clarity_chunked.model import Chunked, windows
 from clarity_chunked.settings import PAPER
@@ -16,11 +17,12 @@ def batches(things):
 
 
 class Runner:
-    def __init__(self, folder, tasks, device):
+    def __init__(self, folder, tasks, device, **changes):
         precision = "bf16" if device.fast_bf16 else "fp32"
-        settings = PAPER.override({"encoder": folder, "precision": precision})
+        settings = PAPER.override({"encoder": folder, "precision": precision, **changes})
         self.model = Chunked(settings, tasks, cb.Context(device, Path(folder), Path(folder)))
         self.model.build(folder, precision)
+        self.model.tokenize = Tokenizer(folder)  # one that remembers nothing, like the others'
         self.trainer = None
 
     def train(self, split):

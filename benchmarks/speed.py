@@ -5,6 +5,7 @@ import json
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -26,14 +27,20 @@ warnings.simplefilter("ignore")
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
 
-CONTENDERS = {"runner": Runner, "published": Published, "trainer": Configured}
+CONTENDERS = {
+    "runner": Runner,
+    "published": Published,
+    "trainer": Configured,
+    "compiled": partial(Runner, compile=True),
+}
 
 
 def measure(name, folder, tasks, device, warm_up, split):
     """In a process of its own, so that the peak memory is its own."""
     contender, found = CONTENDERS[name](folder, tasks, device), {}
     for stage in ("train", "predict"):
-        for rows in (warm_up, split):
+        # The second warm-up step finds the memory that the optimizer's new state displaced.
+        for rows in (warm_up, warm_up, split) if stage == "train" else (warm_up, split):
             started = time.perf_counter()
             getattr(contender, stage)(rows)
             torch.zeros(1, device=device.id).item()  # waits for the device
@@ -43,32 +50,40 @@ def measure(name, folder, tasks, device, warm_up, split):
 
 
 def needed_operations(config, tokenizer, examples):
-    """For training one example: no padding, and only keys and values in the last layer."""
+    """For training one example: no padding, and next to nothing in the last layer."""
     texts = [f"Question: {each.question}\nAnswer: {each.answer}" for each in examples]
     counts = map(len, tokenizer(texts, verbose=False).input_ids)
     spans = [span for count in counts for span in windows(count, PAPER.window, PAPER.stride)]
     tokens, width = np.array([span.stop - span.start for span in spans]), config.hidden_size
     layer = 8 * width**2 + 4 * width * config.intermediate_size + 4 * width * tokens
-    forward = tokens * (layer * (config.num_hidden_layers - 1) + 4 * width**2)
+    forward = tokens * layer * (config.num_hidden_layers - 1)
     return 3 * forward.sum() / len(examples)
+
+
+def draw(train, count, rng):
+    """A row from each of `count` bands of answer length, shuffled: padding decides the ratios."""
+    by_length = np.argsort([len(each.answer) for each in train.examples], kind="stable")
+    bands = np.array_split(by_length, min(count, len(train)))
+    return train.take(rng.permutation([rng.choice(band) for band in bands]))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="auto")
     parser.add_argument("--encoder", help="default: RoBERTa-large on CUDA, else distilroberta-base")
-    parser.add_argument("--examples", type=int, help="default: 400 on CUDA, else 16")
-    parser.add_argument("--seed", type=int, default=1, help="chooses the examples")
+    parser.add_argument("--examples", type=int, help="default: 400 on CUDA, else 32")
+    parser.add_argument("--seed", type=int, default=2, help="chooses the examples")
+    parser.add_argument("--compile", action="store_true", help="also time the compiled runner")
     parser.add_argument("--benchmark", default="clarity")
     parser.add_argument("--out", type=Path, help="also write JSON to this file")
     options = parser.parse_args()
     device, workspace = choose_device(options.device), cb.Workspace(options.benchmark)
     on_gpu = device.kind == "cuda"
     encoder = options.encoder or (PAPER.encoder if on_gpu else "distilbert/distilroberta-base")
-    count = options.examples or (400 if on_gpu else 16)
+    count = options.examples or (400 if on_gpu else 32)
     train = workspace.split("train")
-    order = np.random.default_rng(options.seed).permutation(len(train))
-    split, warm_up = train.take(order[:count]), train.take(order[-max(1, count // 10) :])
+    rng = np.random.default_rng(options.seed)
+    split, warm_up = draw(train, count, rng), draw(train, max(1, count // 8), rng)
     tasks = list(workspace.benchmark.tasks.values())
 
     config = transformers.AutoConfig.from_pretrained(encoder)
@@ -78,7 +93,7 @@ def main():
     with TemporaryDirectory() as folder:  # random weights take as long as trained ones
         transformers.AutoModel.from_config(config, dtype=torch.float32).save_pretrained(folder)
         tokenizer.save_pretrained(folder)
-        for name in CONTENDERS:
+        for name in [name for name in CONTENDERS if options.compile or name != "compiled"]:
             say(f"Timing {name}...")
             rates.append(matmul_rate.__wrapped__(device, precision))
             with ProcessPoolExecutor(1, get_context("spawn")) as pool:

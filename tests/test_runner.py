@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 import torch
 import transformers
+from torch.utils._python_dispatch import TorchDispatchMode
 
 import clarity_bench as cb
 from clarity_bench.hardware import choose_device, cpu
-from clarity_bench.runner.attention import attend
+from clarity_bench.runner import packed
+from clarity_bench.runner.attention import Separate, Together, choose_attention
 from clarity_bench.runner.dropout import dropout
 from clarity_bench.runner.encoders import Encoder
 from clarity_bench.runner.training import Trainer, make_optimizer, rate_factor
@@ -53,7 +55,14 @@ def stock_states(stock, windows):
     return stock(**{name: each.to(stock.device) for name, each in inputs.items()})[0]
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@pytest.fixture(params=["cpu", "cpu as a GPU", DEVICES[1]])
+def device(request, monkeypatch):
+    """The second takes a GPU's path through attention."""
+    if request.param == "cpu as a GPU":
+        monkeypatch.setattr(packed, "choose_attention", Together)
+    return request.param.split()[0]
+
+
 @pytest.mark.parametrize("system", ["chunk-maxpool", "chunk-meanpool"])
 @pytest.mark.parametrize("architecture", [name for name in ARCHITECTURES if name != "nli"])
 def test_outputs_and_gradients_equal_a_plain_padded_model(
@@ -81,11 +90,11 @@ def test_outputs_and_gradients_equal_a_plain_padded_model(
 
 
 @pytest.mark.parametrize("architecture", ["roberta", "bert", "modernbert", "deberta-v3"])
-def test_the_states_of_all_tokens_of_a_pair_are_right(encoders, sample, architecture):
-    model, _, _ = prepared(encoders(architecture), sample)
+def test_the_states_of_all_tokens_of_a_pair_are_right(encoders, sample, architecture, device):
+    model, _, _ = prepared(encoders(architecture), sample, device)
     pairs = sample.split("dev").examples[:5]
     windows = [model.tokenize(e.question, e.answer, 24 - 3 * n) for n, e in enumerate(pairs)]
-    stock = transformers.AutoModel.from_pretrained(encoders(architecture))
+    stock = transformers.AutoModel.from_pretrained(encoders(architecture)).to(device)
     padded = stock_states(stock, windows)
     expected = torch.cat([row[: len(w)] for row, w in zip(padded, windows, strict=True)])
     assert_close(model.network.encoder(windows, first_only=False), expected)
@@ -109,7 +118,7 @@ def limit_memory(encoder, fits):
     encoder.register_forward_pre_hook(check)
 
 
-@pytest.mark.parametrize("architecture", ["roberta", "modernbert", "deberta-v3"])
+@pytest.mark.parametrize("architecture", ["roberta", "modernbert", "deberta-v2", "deberta-v3"])
 def test_out_of_memory_splits_then_checkpoints_with_the_same_gradient(
     encoders, sample, architecture
 ):
@@ -134,15 +143,101 @@ def test_dropout_drops_its_share_evenly_and_keeps_the_mean():
     assert torch.corrcoef(dropped.T).fill_diagonal_(0).abs().max() < 0.01
 
 
-@pytest.mark.parametrize("reach", [None, 2])
-def test_attention_with_dropout_is_the_fused_one_on_average(reach):
+@pytest.mark.parametrize("bias", [None, lambda q, k: q @ q.mT])
+def test_attention_with_dropout_is_the_fused_one_on_average(bias):
     torch.manual_seed(0)
     query, key, value = (torch.randn(20, 1, 4).expand(-1, 4000, -1) for _ in range(3))
-    exact = attend(query, key, value, [7, 7, 6], 0, reach)
-    assert_close(attend(query, key, value, [7, 7, 6], 1e-9, reach), exact)
-    noisy = attend(query, key, value, [7, 7, 6], 0.1, reach)
+    attend = Separate([7, 7, 6])
+    exact = attend(query, key, value, 0, bias)
+    assert_close(attend(query, key, value, 1e-9, bias), exact)
+    noisy = attend(query, key, value, 0.1, bias)
     assert (noisy - exact).abs().max() > 0.3
     assert (noisy - exact).mean(dim=1).abs().max() < 0.05
+
+
+@pytest.mark.parametrize("bias", [None, lambda q, k: q @ q.mT])
+def test_the_gradient_of_attention_with_dropout_is_the_numerical_one(bias):
+    def attend(*tensors):
+        torch.manual_seed(1)
+        return Separate([4, 4, 3])(*tensors, 0.3, bias)
+
+    torch.manual_seed(0)
+    tensors = [torch.randn(11, 2, 3, dtype=torch.float64, requires_grad=True) for _ in range(3)]
+    assert torch.autograd.gradcheck(attend, tensors)
+
+
+def test_attention_from_the_first_token_drops_the_bias_of_a_value_with_it():
+    torch.manual_seed(0)
+    key, value = torch.nn.Linear(4, 4), torch.nn.Linear(4, 4)
+    hidden = torch.randn(200, 4)
+    context = Separate([1] * 200).from_first(torch.randn(200, 1, 4), hidden, key, value, 0.5)[:, 0]
+    kept = context.any(dim=1)
+    assert 70 < kept.sum() < 130
+    assert_close(context[kept], 2 * value(hidden)[kept])
+
+
+def test_a_gpu_pads_unless_one_window_dwarfs_the_rest():
+    gpu = torch.device("meta")
+    assert isinstance(choose_attention([512, 512, 30], gpu), Together)
+    assert isinstance(choose_attention([8192] + [30] * 100, gpu), Separate)
+
+
+def test_a_second_batch_starts_from_no_gradient(encoders, sample):
+    model, items, targets = prepared(encoders(), sample)
+    found = []
+    for _ in range(2):
+        model.network.backpropagate(items, targets, model.loss)
+        found.append(gradients(model.network))
+    assert_close(*found)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_compiled_layers_have_the_same_gradient_and_serve_every_fold(encoders, sample, device):
+    def gradient(rows, **changes):
+        model, items, targets = prepared(encoders(), sample, device, **changes)
+        targets = {task: labels[rows] for task, labels in targets.items()}
+        model.network.backpropagate(items[rows], targets, model.loss)
+        return gradients(model.network)
+
+    # On a CPU the graph is traced but not turned into C++, which would take a minute.
+    with torch.compiler.set_stance(force_backend="aot_eager" if device == "cpu" else None):
+        assert_close(gradient(slice(0, 4), compile=True), gradient(slice(0, 4)))
+        assert_close(gradient(slice(1, 6), compile=True), gradient(slice(1, 6)))
+    assert torch._dynamo.utils.counters["stats"]["unique_graphs"] == 1
+
+
+class Reads(TorchDispatchMode):
+    """Notes the operations whose result the host would have to wait for."""
+
+    seen = ()
+
+    def __torch_dispatch__(self, function, types, arguments=(), options=None):
+        if {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape} & {*function.tags}:
+            masks = (
+                function is not torch.ops.aten.index.Tensor or arguments[1][0].dtype == torch.bool
+            )
+            self.seen += (function,) * masks
+        return function(*arguments, **options or {})
+
+
+@pytest.mark.parametrize("architecture", ["roberta", "deberta-v3"])
+def test_a_step_never_waits_for_the_device(encoders, sample, architecture, device):
+    changes = {"loss": "weighted", "freeze_embeddings": device == "cpu"}  # sparse only there
+    model, items, targets = prepared(encoders(architecture), sample, device, **changes)
+    train = sample.split("train")
+    trainer = Trainer(model, train, train.take([]))
+    trainer.step(0, items, targets)
+    with Reads() as reads:
+        trainer.step(1, items, targets)
+    assert not reads.seen
+
+
+def test_fits_share_their_tokens_and_cannot_spoil_them(tiny, monkeypatch):
+    first, second = (new_model("chunk-maxpool", tiny | {"seed": seed}) for seed in (1, 2))
+    expected = first.tokenize("why not").ids.tolist()
+    first.tokenize("why not").ids[:] = 0
+    monkeypatch.setattr(second.tokenize, "backend", None)
+    assert second.tokenize("why not").ids.tolist() == expected
 
 
 def test_a_recomputed_layer_meets_the_same_dropout(encoders, sample):
@@ -157,7 +252,7 @@ def test_a_recomputed_layer_meets_the_same_dropout(encoders, sample):
 
 
 def test_an_unpackable_architecture_gets_little_padding(encoders, sample):
-    model, items, _ = prepared(encoders("deberta-v3"), sample)
+    model, items, _ = prepared(encoders("deberta-v2"), sample)
     windows = [window for item in items for window in item.windows]
     encoder = model.network.encoder
     computed = sum(output[0].shape[:2].numel() for _, output in encoder.run_padded(windows))
@@ -225,7 +320,6 @@ def test_a_model_learns_and_survives_saving(encoders, tiny, sample, tmp_path, ar
     assert reversed_order == pytest.approx(outputs["evasion"], abs=1e-5)
 
 
-@pytest.mark.parametrize("device", DEVICES)
 def test_bf16_is_another_fit_with_nearly_the_same_result(tiny, sample, device):
     options = {"profile": "quick", "workspace": sample, "device": device, "limit": 20}
     fp32, bf16 = (

@@ -100,6 +100,8 @@ class NeuralSettings(Settings):
     """Without folds, the share of train held out for validation."""
     encoder: Pretrained = "sentence-transformers/all-MiniLM-L6-v2"
     """A Hugging Face encoder: a name, name@revision or a folder."""
+    more_encoders: Planning[tuple[Annotated[str, Field(min_length=1)], ...]] = ()
+    """An ensemble with one fit for `encoder`, and one for each of these."""
     encoder_dropout: Share | None = None
     """The dropout inside the encoder; none keeps the encoder's own."""
     freeze_embeddings: bool = False
@@ -124,6 +126,8 @@ class NeuralSettings(Settings):
     """The largest norm of the gradient."""
     precision: Literal["auto", "fp32", "bf16"] = "auto"
     """auto is bf16 on a GPU that has it in hardware, and fp32 elsewhere."""
+    compile: bool = False
+    """Train BERT and RoBERTa layers through torch.compile. It is meant for a GPU."""
 
 
 def _parse(text: str, annotation: object) -> object:

@@ -1,4 +1,4 @@
 """The one torch runner that all neural systems share."""
 
-MATHEMATICS = 2
+MATHEMATICS = 3
 """Part of every neural fit's key. Raise it with any change that would alter the weights."""

@@ -1,49 +1,149 @@
-"""Attention over windows that lie end to end, without padding."""
+"""Attention over windows that lie end to end. Tensors are [tokens, heads, size]."""
 
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from itertools import groupby
+from typing import Any
 
+import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
-from clarity_bench.runner.dropout import dropout
+from clarity_bench.runner.device import send
+from clarity_bench.runner.dropout import draw_mask, dropout
+
+MOST_PADDED = 3
+"""Padding may multiply the tokens by this much."""
+CACHED_SCORES = 2**17
+"""For each head, about as many scores as stay in a CPU's cache."""
+
+Bias = Callable[[Tensor, Tensor], Tensor]
+"""From [windows, heads, length, size] queries and keys, what to add to their scores."""
 
 
-def attend(
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    lengths: Sequence[int],
-    rate: float = 0.0,
-    reach: int | None = None,
-) -> Tensor:
-    """Each token attends within its own window, and no further than `reach` tokens.
+class Attention(ABC):
+    """For one pass: each token attends within its own window. `rate` is the dropout."""
 
-    Tensors are [tokens, heads, size]. `query` may instead have one row for each window.
-    `rate` is the dropout. Neighbouring windows of one length share a call.
-    """
-    # The CPU's fused kernel has no dropout. By hand, one window's weights stay in the cache.
-    by_hand = rate > 0 and key.is_cpu
-    runs = [(length, len(list(same))) for length, same in groupby(lengths)]
-    runs = [(length, 1) for length in lengths] if by_hand else runs
-    sizes = [length * count for length, count in runs]
-    query_sizes = sizes if len(query) == len(key) else [count for _, count in runs]
-    parts = zip(query.split(query_sizes), key.split(sizes), value.split(sizes), strict=True)
-    kernel = _attend_by_hand if by_hand else scaled_dot_product_attention
-    outputs = []
-    for (length, count), part in zip(runs, parts, strict=True):
-        q, k, v = (tensor.unflatten(0, (count, -1)).transpose(1, 2) for tensor in part)
-        mask = None
-        if reach is not None and length > reach + 1:
-            position = torch.arange(length, device=key.device)
-            mask = (position[:, None] - position).abs() <= reach
-        outputs.append(kernel(q, k, v, mask, rate).transpose(1, 2).flatten(0, 1))
-    return torch.cat(outputs)
+    @abstractmethod
+    def __call__(
+        self, query: Tensor, key: Tensor, value: Tensor, rate: float, bias: Bias | None = None
+    ) -> Tensor:
+        """The context of every token."""
+
+    @abstractmethod
+    def from_first(
+        self, query: Tensor, hidden: Tensor, key: nn.Linear, value: nn.Linear, rate: float
+    ) -> Tensor:
+        """For one query in each window, over the keys and values of `hidden`."""
 
 
-def _attend_by_hand(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, rate: float) -> Tensor:
-    scores = (q * q.shape[-1] ** -0.5) @ k.mT
-    if mask is not None:
-        scores = scores.masked_fill(~mask, -torch.inf)
-    return dropout(scores.softmax(-1), rate) @ v
+class Separate(Attention):
+    """Window by window, without padding: the least arithmetic, which suits a CPU."""
+
+    def __init__(self, lengths: Sequence[int]) -> None:
+        self.lengths = list(lengths)
+
+    def __call__(
+        self, query: Tensor, key: Tensor, value: Tensor, rate: float, bias: Bias | None = None
+    ) -> Tensor:
+        # The CPU's fused kernel has no dropout, and no gradient for a bias.
+        by_hand = key.is_cpu and (rate > 0 or (bias is not None and key.requires_grad))
+        runs = []
+        for length, same in groupby(self.lengths):
+            count = len(list(same))
+            most = max(1, CACHED_SCORES // length**2) if by_hand else count
+            runs += [(length, min(most, count - done)) for done in range(0, count, most)]
+        sizes = [length * count for length, count in runs]
+        parts = zip(query.split(sizes), key.split(sizes), value.split(sizes), strict=True)
+        kernel = _ByHand.apply if by_hand else scaled_dot_product_attention
+        outputs = []
+        for (_, count), part in zip(runs, parts, strict=True):
+            q, k, v = (tensor.unflatten(0, (count, -1)).transpose(1, 2) for tensor in part)
+            mask = None if bias is None else bias(q, k)
+            outputs.append(kernel(q, k, v, mask, rate).transpose(1, 2).flatten(0, 1))
+        return torch.cat(outputs)
+
+    def from_first(
+        self, query: Tensor, hidden: Tensor, key: nn.Linear, value: nn.Linear, rate: float
+    ) -> Tensor:
+        # q(Kh) = (qK)h and sum(p Vh) = V sum(p h), so no token's key or value is ever computed.
+        to_key, to_value = (
+            torch.column_stack([each.weight, each.bias]).unflatten(0, query.shape[1:])
+            for each in (key, value)
+        )
+        probes = torch.einsum("whs,hsd->whd", query * query.shape[-1] ** -0.5, to_key)
+        windows = nn.functional.pad(hidden, (0, 1), value=1).split(self.lengths)
+        means = [
+            dropout((probe @ window.T).softmax(-1), rate) @ window
+            for probe, window in zip(probes, windows, strict=True)
+        ]
+        return torch.einsum("whd,hsd->whs", torch.stack(means), to_value)
+
+
+class Together(Attention):
+    """All windows in one masked call: the fewest kernels, which suits a GPU."""
+
+    def __init__(self, lengths: Sequence[int], device: torch.device) -> None:
+        real = np.arange(max(lengths)) < np.array(lengths)[:, None]
+        self.real = send(real, device)
+        self.padded = send(real.cumsum() - 1, device)
+        self.packed = send(np.flatnonzero(real), device)
+
+    def __call__(
+        self, query: Tensor, key: Tensor, value: Tensor, rate: float, bias: Bias | None = None
+    ) -> Tensor:
+        q, k, v = self.pad(query), self.pad(key), self.pad(value)
+        mask = self.real[:, None, None]
+        if bias is not None:
+            mask = torch.where(mask, bias(q, k), -torch.inf)
+        output = scaled_dot_product_attention(q, k, v, mask, rate)
+        return output.transpose(1, 2).flatten(0, 1).index_select(0, self.packed)
+
+    def from_first(
+        self, query: Tensor, hidden: Tensor, key: nn.Linear, value: nn.Linear, rate: float
+    ) -> Tensor:
+        k, v = (self.pad(each(hidden).unflatten(1, query.shape[1:])) for each in (key, value))
+        mask = self.real[:, None, None]
+        return scaled_dot_product_attention(query[:, :, None], k, v, mask, rate).squeeze(2)
+
+    def pad(self, tensor: Tensor) -> Tensor:
+        rows = tensor.index_select(0, self.padded)
+        return rows.view(*self.real.shape, *tensor.shape[1:]).transpose(1, 2)
+
+
+def choose_attention(lengths: Sequence[int], device: torch.device) -> Attention:
+    if device.type == "cpu" or len(lengths) * max(lengths) > MOST_PADDED * sum(lengths):
+        return Separate(lengths)
+    return Together(lengths, device)
+
+
+class _ByHand(torch.autograd.Function):
+    """Attention with dropout, in as few passes over the scores as possible."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, q: Tensor, k: Tensor, v: Tensor, bias: Tensor | None, rate: float
+    ) -> Tensor:
+        q = q * q.shape[-1] ** -0.5
+        weights = q @ k.mT
+        if bias is not None:
+            weights += bias
+        torch.softmax(weights, -1, out=weights)
+        kept, ctx.scale = weights, 1.0
+        if rate:
+            kept, ctx.scale = draw_mask(weights, rate)
+            kept *= weights
+        output: Tensor = (kept @ v).mul_(ctx.scale)
+        ctx.save_for_backward(q, k, v, weights, kept, output)
+        return output
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        q, k, v, weights, kept, output = ctx.saved_tensors
+        mean = (gradients[0] * output).sum(-1, keepdim=True)
+        d_output = gradients[0] * ctx.scale
+        d_scores = (d_output @ v.mT).mul_(kept).addcmul_(weights, mean, value=-1)
+        d_q = (d_scores @ k).mul_(q.shape[-1] ** -0.5)
+        d_bias = d_scores if ctx.needs_input_grad[3] else None
+        return d_q, d_scores.mT @ q, kept.mT @ d_output, d_bias, None

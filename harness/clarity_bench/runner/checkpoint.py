@@ -32,7 +32,8 @@ class Checkpoint:
         self.saved_at = 0.0
 
     def keep_best(self) -> None:
-        self.best = {name: tensor.to("cpu", copy=True) for name, tensor in self.weights.items()}
+        self.best.clear()  # first, so that the device never holds two copies
+        self.best = {name: tensor.clone() for name, tensor in self.weights.items()}
         self.history.best_epoch = len(self.history.epochs)
 
     def set_weights(self, source: Tensors) -> None:

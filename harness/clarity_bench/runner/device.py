@@ -7,6 +7,7 @@ import torch
 
 from clarity_bench.errors import BenchError
 from clarity_bench.hardware import Device
+from clarity_bench.model import Array
 
 
 def accelerator(wanted: str) -> Device | None:
@@ -25,6 +26,11 @@ def accelerator(wanted: str) -> Device | None:
         f"--device {wanted}: torch {torch.__version__} finds no such GPU here. "
         "Use --device cpu, or check the driver and that torch was built for it."
     )
+
+
+def send(array: Array, device: torch.device) -> torch.Tensor:
+    """On CUDA, without waiting for the work that is queued there."""
+    return torch.from_numpy(array).to(device, non_blocking=device.type == "cuda")
 
 
 def autocast(device: Device, precision: str) -> torch.autocast:

@@ -1,4 +1,4 @@
-"""Run a Hugging Face encoder over windows: packed where its architecture allows, else padded."""
+"""Run a Hugging Face encoder of any architecture over windows, with little padding."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -8,12 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
-from transformers import AttentionInterface, GradientCheckpointingLayer
+from transformers import GradientCheckpointingLayer
 
 from clarity_bench.errors import BenchError
 from clarity_bench.model import Array
-from clarity_bench.runner.attention import attend
-from clarity_bench.runner.dropout import replace_dropouts
+from clarity_bench.runner.device import send
 from clarity_bench.runner.tokens import Tokens
 
 PADDING = 0.1
@@ -58,18 +57,8 @@ class Encoder(nn.Module):
                 inputs["token_type_ids"] = segments
             yield rows, self.model(**{name: self.send(array) for name, array in inputs.items()})
 
-    def pack(self, windows: Sequence[Tokens]) -> Tensor:
-        """[3, 1, tokens]: the ids, segments and positions of the windows, end to end."""
-        columns = [
-            (each.ids, each.segments * self.has_segments, np.arange(len(each))) for each in windows
-        ]
-        packed = np.concatenate(columns, axis=1)
-        packed[2] += self.first_position
-        return self.send(packed[:, None])
-
     def send(self, array: Array) -> Tensor:
-        device = self.model.device
-        return torch.from_numpy(array).to(device, non_blocking=device.type == "cuda")
+        return send(array, self.model.device)
 
     @property
     def has_segments(self) -> bool:
@@ -91,67 +80,5 @@ class Encoder(nn.Module):
                 layer.forward = partial(checkpoint, layer.forward, use_reentrant=False)
 
 
-class PackedBert(Encoder):
-    """BERT and RoBERTa. Where only position 0 is used, the last layer computes no other."""
-
-    def forward(self, windows: Sequence[Tokens], first_only: bool) -> Tensor:
-        lengths = [len(window) for window in windows]
-        ids, segments, positions = self.pack(windows)
-        hidden: Tensor = self.model.embeddings(
-            input_ids=ids, token_type_ids=segments, position_ids=positions
-        ).squeeze(0)
-        apply = self.apply_layer
-        if self.training and self.checkpointing:
-            apply = partial(checkpoint, apply, use_reentrant=False)
-        *layers, last = self.model.encoder.layer
-        for layer in layers:
-            hidden = apply(layer, hidden, hidden, lengths)
-        wanted = hidden[self.send(starts(lengths))] if first_only else hidden
-        return apply(last, wanted, hidden, lengths)
-
-    def apply_layer(self, layer: Any, wanted: Tensor, hidden: Tensor, lengths: list[int]) -> Tensor:
-        heads = layer.attention.self
-        projections = heads.query(wanted), heads.key(hidden), heads.value(hidden)
-        query, key, value = (p.unflatten(1, (heads.num_attention_heads, -1)) for p in projections)
-        context = attend(query, key, value, lengths, heads.dropout.p if self.training else 0.0)
-        attended = layer.attention.output(context.flatten(1), wanted)
-        output: Tensor = layer.output(layer.intermediate(attended), attended)
-        return output
-
-
-class PackedModernBert(Encoder):
-    def __init__(self, model: Any) -> None:
-        super().__init__(model)
-        AttentionInterface.register("clarity_bench_packed", self.attention)
-        model.set_attn_implementation("clarity_bench_packed")
-
-    def forward(self, windows: Sequence[Tokens], first_only: bool) -> Tensor:
-        lengths = [len(window) for window in windows]
-        ids, _, positions = self.pack(windows)
-        output = self.model(input_ids=ids, position_ids=positions, lengths=lengths)
-        hidden: Tensor = output.last_hidden_state.squeeze(0)
-        return hidden[self.send(starts(lengths))] if first_only else hidden
-
-    @staticmethod
-    def attention(module: Any, *tensors: Tensor, **options: Any) -> tuple[Tensor, None]:
-        query, key, value = (tensor.squeeze(0).transpose(0, 1) for tensor in tensors[:3])
-        reach = module.config.local_attention // 2 if module.sliding_window else None
-        return attend(query, key, value, options["lengths"], options["dropout"], reach)[None], None
-
-
 def starts(lengths: Sequence[int]) -> Array:
     return np.cumsum([0, *lengths[:-1]])
-
-
-PACKED: dict[str, type[Encoder]] = {
-    "bert": PackedBert,
-    "roberta": PackedBert,
-    "xlm-roberta": PackedBert,
-    "modernbert": PackedModernBert,
-}
-
-
-def wrap(model: Any) -> Encoder:
-    replace_dropouts(model)
-    is_causal = getattr(model.config, "is_decoder", False)
-    return (Encoder if is_causal else PACKED.get(model.config.model_type, Encoder))(model)

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from clarity_bench.model import Array
+from clarity_bench.runner.device import send
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,9 @@ def cross_entropy(
     losses = torch.nn.functional.cross_entropy(logits, targets, reduction="none")
     if gamma:
         losses = losses * (-torch.expm1(-losses)).clamp(min=1e-12) ** gamma
-    counted = torch.ones_like(losses) if weights is None else logits.new_tensor(weights)[targets]
+    counted = torch.ones_like(losses)
+    if weights is not None:
+        counted = send(np.array(weights, dtype=np.float32), logits.device)[targets]
     if mask is not None:
         counted = counted * mask
     return Loss((losses * counted).sum(), counted.sum())

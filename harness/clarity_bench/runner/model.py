@@ -19,11 +19,11 @@ from clarity_bench.progress import track
 from clarity_bench.runner import cost
 from clarity_bench.runner.batching import Item
 from clarity_bench.runner.device import is_out_of_memory
-from clarity_bench.runner.encoders import wrap
 from clarity_bench.runner.loading import load_encoder, quiet
 from clarity_bench.runner.losses import Loss, cross_entropy
 from clarity_bench.runner.network import Network, Tensors, out_of_memory
-from clarity_bench.runner.tokens import Tokenizer, Tokens
+from clarity_bench.runner.packed import wrap
+from clarity_bench.runner.tokens import Tokenizer, Tokens, shared_tokenizer
 from clarity_bench.runner.training import Trainer
 from clarity_bench.settings import NeuralSettings
 
@@ -77,7 +77,7 @@ class NeuralModel(Model[S]):
     @cached_property
     def tokenize(self) -> Tokenizer:
         """Call as `tokenize(text, pair=None, limit=None)`."""
-        return Tokenizer(self.settings.encoder)
+        return shared_tokenizer(self.settings.encoder)
 
     # The runner's side of the contract.
 
@@ -136,7 +136,8 @@ class NeuralModel(Model[S]):
         torch.manual_seed(settings.seed)  # whatever the loader drew, the head starts alike
         head = self.head(backbone.config.hidden_size)
         device = self.context.device
-        self.network = Network(wrap(backbone), head, device, precision, self.all_tokens)
+        wrapped = wrap(backbone, compiled=settings.compile)
+        self.network = Network(wrapped, head, device, precision, self.all_tokens)
 
     def items(self, examples: Sequence[Example]) -> list[Item]:
         if not examples:

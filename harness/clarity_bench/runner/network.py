@@ -100,7 +100,7 @@ class Network(nn.Module):
         """Set the gradient of one batch, in as many passes as the memory needs. Give its loss."""
 
         def attempt() -> Tensor:
-            self.zero_grad()
+            self._clear_gradient()
             spans = self._passes(items)
             whole: Sequence[Loss] = ()
             values = []
@@ -118,6 +118,15 @@ class Network(nn.Module):
 
         self.train()
         return self._within_memory(attempt, items)
+
+    def _clear_gradient(self) -> None:
+        table = self.encoder.model.get_input_embeddings()
+        kept = table.weight.grad
+        self.zero_grad()
+        if self.device.kind == "cpu" and table.weight.requires_grad:
+            # A pass adds the few rows that it used to this, rather than fill a table of its own.
+            table.sparse = True
+            table.weight.grad = torch.zeros_like(table.weight) if kept is None else kept.zero_()
 
     @torch.no_grad()
     def infer(self, items: Sequence[Item], advance: Callable[[int], None]) -> Tensors:

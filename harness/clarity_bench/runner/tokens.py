@@ -1,13 +1,18 @@
 """Text as token ids."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from transformers import AutoTokenizer
 
 from clarity_bench.errors import BenchError
 from clarity_bench.model import Array
+from clarity_bench.pretrained import identify
 from clarity_bench.runner.loading import load
+
+REMEMBERED = 2**14
+"""The most encodings that a tokenizer keeps, so that folds and seeds share them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +30,8 @@ class Tokens:
 
 
 class Tokenizer:
-    def __init__(self, reference: str) -> None:
+    def __init__(self, reference: str, remembered: int = 0) -> None:
+        self._encode = lru_cache(remembered)(self._encode_afresh)
         # A "</s>" in an answer is text like any other, not the end of the sequence.
         self.backend = load(AutoTokenizer, reference, split_special_tokens=True)
         if len(self.backend) <= len(self.backend.all_special_ids):
@@ -33,6 +39,10 @@ class Tokenizer:
 
     def __call__(self, text: str, pair: str | None = None, limit: int | None = None) -> Tokens:
         """A text or a pair, with its special tokens. A `limit` truncates the longest first."""
+        tokens = self._encode(text, pair, limit)
+        return Tokens(tokens.ids.copy(), tokens.segments.copy())  # the caller may change them
+
+    def _encode_afresh(self, text: str, pair: str | None, limit: int | None) -> Tokens:
         encoded = self.backend(
             [text],
             None if pair is None else [pair],
@@ -44,3 +54,13 @@ class Tokenizer:
         )
         ids, segments = encoded["input_ids"][0], encoded["token_type_ids"][0]
         return Tokens(np.array(ids, dtype=np.int32), np.array(segments, dtype=np.int8))
+
+
+def shared_tokenizer(reference: str) -> Tokenizer:
+    """One for all the fits that this process makes with an encoder."""
+    return _shared(reference, identify(reference))
+
+
+@lru_cache(2)
+def _shared(reference: str, contents: str) -> Tokenizer:
+    return Tokenizer(reference, REMEMBERED)

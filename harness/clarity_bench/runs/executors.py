@@ -23,12 +23,12 @@ class Executor:
     def finish(self, plan: Plan, split: str) -> None:
         """Return once the store holds every fit that the run needs."""
         jobs = plan.missing_jobs(split)
-        if jobs and (cost := plan.estimate(jobs[0])):
-            seconds = cost.seconds * len(jobs)
+        if costs := plan.estimates(jobs).values():
+            seconds = sum(cost.seconds for cost in costs)
+            disk = sum(cost.bytes for cost in costs) + max(cost.scratch_bytes for cost in costs)
             say(
                 f"{plan.name} on {plan.device.name}: estimated time {duration(seconds)} for all "
-                f"epochs (without frozen features), and up to "
-                f"{size(cost.bytes * len(jobs) + cost.scratch_bytes)} of disk."
+                f"epochs (without frozen features), and up to {size(disk)} of disk."
             )
             if seconds > LONG_SECONDS and "quick" in plan.system.profiles.keys() - {plan.profile}:
                 say("For a small version, stop this with Ctrl-C and use --profile quick.")

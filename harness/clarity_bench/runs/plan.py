@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -79,9 +80,14 @@ class Plan:
         return load_model(self.system.model).calibrate is not Model.calibrate
 
     @cached_property
-    def basis(self) -> str:
-        """A digest of what decides the weights of every job."""
-        settings = self.settings
+    def variants(self) -> dict[str, Settings]:
+        """The settings with each encoder, under a digest of what decides their weights."""
+        own = self.settings
+        more = own.more_encoders if isinstance(own, NeuralSettings) else ()
+        each = [own, *(own.model_copy(update={"encoder": encoder}) for encoder in more)]
+        return {self._basis(settings): settings for settings in each}
+
+    def _basis(self, settings: Settings) -> str:
         aside = {"seed", *settings.names(Role.DECODING, Role.PLANNING)}
         values = settings.model_dump(mode="json", exclude=aside)
         values |= {name: identify(values[name]) for name in settings.names(Role.PRETRAINED) - aside}
@@ -98,7 +104,7 @@ class Plan:
     @property
     def recipe(self) -> str:
         """A digest that this plan's runs share, whatever their split and repeat."""
-        return digest(self.name, self.basis, self.settings.model_dump(mode="json"))
+        return digest(self.name, *self.variants, self.settings.model_dump(mode="json"))
 
     def partitions(self, split: str) -> list[Partition]:
         """How train is divided for a run on this split: once for each fold."""
@@ -114,14 +120,15 @@ class Plan:
         return [own]
 
     def jobs(self, partition: Partition) -> list[Job]:
-        """The fits on one partition: one for each seed."""
+        """The fits on one partition: one for each encoder and seed."""
         fold = partition.validation.index + 1 if isinstance(partition.validation, Fold) else 0
         jobs = []
-        for seed in self.settings.seeds or [self.settings.seed]:
+        seeds = self.settings.seeds or [self.settings.seed]
+        for (basis, variant), seed in product(self.variants.items(), seeds):
             shifted = {"seed": seed + fold + self.repeat * REPEAT_STEP}
-            settings = self.settings.model_copy(update=shifted)
+            settings = variant.model_copy(update=shifted)
             jobs.append(
-                Job(self.system.model, settings, self.tasks, partition, self.basis, self.extra_rows)
+                Job(self.system.model, settings, self.tasks, partition, basis, self.extra_rows)
             )
         return jobs
 
@@ -137,8 +144,13 @@ class Plan:
             missing += jobs
         return missing
 
-    def estimate(self, job: Job) -> Cost | None:
-        """What one of the jobs takes, if it trains for all its epochs."""
+    def estimates(self, jobs: Sequence[Job]) -> dict[str, Cost]:
+        """By key, what each job takes if it trains for all its epochs, where the system tells."""
+        alike = {job.basis: job for job in jobs}
+        costs = {basis: self._estimate(job) for basis, job in alike.items()}
+        return {job.key: cost for job in jobs if (cost := costs[job.basis])}
+
+    def _estimate(self, job: Job) -> Cost | None:
         cuts = filter(None, (job.partition.hidden, job.partition.validation))
         share = np.prod([1 - cut.share for cut in cuts])
         share += len(job.extra or ()) / len(self.train)
@@ -166,9 +178,12 @@ def make_plan(
         raise BenchError(f"{system.name}: {error}") from None
     overrides = settings.differences(system.profiles[profile])
     tasks = _choose_tasks(system, settings, workspace.benchmark)
-    resolved = {name: pin(getattr(settings, name)) for name in settings.names(Role.PRETRAINED)}
-    if isinstance(settings, NeuralSettings) and settings.precision == "auto":
-        resolved["precision"] = "bf16" if device.fast_bf16 else "fp32"
+    models = settings.names(Role.PRETRAINED)
+    resolved: dict[str, Any] = {name: pin(getattr(settings, name)) for name in models}
+    if isinstance(settings, NeuralSettings):
+        resolved["more_encoders"] = tuple(map(pin, settings.more_encoders))
+        if settings.precision == "auto":
+            resolved["precision"] = "bf16" if device.fast_bf16 else "fp32"
     settings = settings.model_copy(update=resolved)
     return Plan(system, profile, overrides, settings, tasks, workspace, device, limit)
 

@@ -111,9 +111,10 @@ def _planned_fits(steps: Sequence[_Step]) -> list[PlannedFit]:
         for split in step.splits:
             missing = plan.missing_jobs(split)
             new = [job for job in missing if job.key not in fits]
-            cost = plan.estimate(new[0]) if new else None
+            costs = plan.estimates(new)
             for partition in plan.partitions(split):
                 for job in plan.jobs(partition):
+                    cost = costs.get(job.key)
                     fit = PlannedFit(job.key, job.settings.seed, job not in missing, cost, [])
                     rows = fits.setdefault(job.key, fit).rows
                     rows += [step.row.name] * (step.row.name not in rows)
