@@ -32,6 +32,14 @@ def test_the_committed_pages_are_current():
         assert (ROOT / "leaderboards" / name).read_text() == text, "run `bench publish`"
 
 
+def test_the_dev_boards_name_the_profiles_that_have_not_been_run():
+    clarity, evasion = (" ".join(board.notes) for board in cb.leaderboard().boards)
+    assert "nli-flat@paper" in clarity
+    assert "chunk-maxpool@paper" in evasion
+    assert "nli-flat" not in evasion
+    assert "@quick" not in clarity + evasion
+
+
 def test_a_published_run_has_no_text_or_gold_and_comes_back_whole(bench, sample, tmp_path):
     run = cb.run("tfidf", workspace=sample)
     bench("publish", "tfidf", "--benchmark", "sample")

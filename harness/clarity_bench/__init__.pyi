@@ -37,6 +37,7 @@ from .runs.labelling import predict as predict
 from .runs.record import Run as Run
 from .runs.requests import run as run
 from .runs.requests import run_all as run_all
+from .runs.reuse import ensemble as ensemble
 from .runs.submission import export as export
 from .runs.workspace import Workspace as Workspace
 from .scoring.metrics import Score as Score

@@ -8,9 +8,10 @@ import click
 from clarity_bench.errors import BenchError
 from clarity_bench.progress import printable, say
 
-COMMANDS = (
-    "analyze compare data export plugin predict publish run runs save score suite systems tune"
-)
+COMMANDS = """
+    analyze compare data ensemble export plugin predict publish run runs save score suite systems
+    tune
+"""
 
 
 class Commands(click.Group):

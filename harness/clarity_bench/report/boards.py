@@ -15,7 +15,7 @@ from clarity_bench.runs.committed import Result
 class Row:
     name: str
     kind: str
-    """run, imported, published, or annotator."""
+    """run, ensemble, imported, published, or annotator."""
     split: str
     task: str
     macro_f1: float
@@ -59,6 +59,7 @@ def run_row(results: Sequence[Result], task: str) -> Row:
         run=record.id,
         committed=folder is not None,
         profile=record.profile,
+        method=record.blend.summary if record.blend else None,
         train_seconds=fmean(times) if record.fits else None,
         hardware=" and ".join(sorted(hardware)) or None,
         parameters=sum(fit.get("parameters", 0) for fit in record.fits) or None,

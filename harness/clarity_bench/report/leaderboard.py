@@ -6,13 +6,14 @@ from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 from clarity_bench.data.declaration import Benchmark
+from clarity_bench.registry import systems
 from clarity_bench.report.base import Figure, Report
 from clarity_bench.report.boards import Board, Row, published_rows, ranked, run_row
 from clarity_bench.report.published import PublishedBoard, published_boards
 from clarity_bench.report.tables import Table
 from clarity_bench.runs.catalogue import records
 from clarity_bench.runs.committed import Result, committed_results
-from clarity_bench.runs.record import Run
+from clarity_bench.runs.record import Run, run_name
 from clarity_bench.runs.workspace import Workspace
 
 
@@ -77,11 +78,25 @@ def _boards(
         if published and signature in official:
             rows += published_rows(published)
             notes += _published_notes(published)
+            if members and (missing := _not_run(task, members)):
+                notes.append(f"Not run: {', '.join(missing)}.")
         elif published:
             notes.append("These runs' data differs from the official split, so they stand apart.")
         if not rows:
             notes.append("No scored run yet. `bench run` and `bench score --name` make them.")
         yield Board(benchmark.name, split, task, signature, ranked(rows), notes)
+
+
+def _not_run(task: str, results: Sequence[Result]) -> list[str]:
+    """The profiles of the built-in systems that a board lacks."""
+    present = {result.record.name for result in results}
+    return [
+        name
+        for system in systems()
+        if system.package == "clarity-bench" and task in (system.tasks or [task])
+        for profile in system.profiles
+        if (name := run_name(system.name, profile, {})) not in present
+    ]
 
 
 def _published_notes(published: PublishedBoard) -> Iterator[str]:

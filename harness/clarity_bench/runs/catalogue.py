@@ -56,6 +56,19 @@ def find_run(
     raise _not_found(reference, workspace, known)
 
 
+def members_of(ensemble: Run, workspace: Workspace) -> list[Run]:
+    blend = ensemble.record.blend
+    assert blend is not None
+    known = {*workspace.store.runs.stored(), *(each.record.id for each in committed_results())}
+    for key, name in zip(blend.members, blend.names, strict=True):
+        if key not in known:
+            raise BenchError(
+                f"{ensemble.name} needs the run {key} of {name}, which is gone. "
+                "Run that again, and then `bench ensemble`."
+            )
+    return [find_run(key, committed=True, workspace=workspace) for key in blend.members]
+
+
 def _choose(reference: str, split: str, benchmark: str, known: list[Record]) -> Record | None:
     if named := named_records(reference, [r for r in known if r.benchmark == benchmark]):
         # A team's files for different splits, imported under one name, don't clash.

@@ -19,9 +19,10 @@ from clarity_bench.hardware import Device, choose_device
 from clarity_bench.model import Context, Model, Prediction
 from clarity_bench.progress import say
 from clarity_bench.registry import find_system
-from clarity_bench.runs.catalogue import find_run
+from clarity_bench.runs.blending import join
+from clarity_bench.runs.catalogue import find_run, members_of
 from clarity_bench.runs.ensemble import decode
-from clarity_bench.runs.record import Run
+from clarity_bench.runs.record import Blend, Run
 from clarity_bench.runs.store import read_manifest, write_manifest
 from clarity_bench.runs.workspace import PathLike, Workspace
 from clarity_bench.settings import Role, Settings
@@ -43,12 +44,14 @@ class Description(BaseModel):
     """One for each member."""
     tasks: list[Task]
     columns: Columns
+    blend: Blend | None = None
+    """For an ensemble of runs, whose members are saved systems themselves."""
 
     def defaults(self) -> Settings:
         return next(iter(find_system(self.system).profiles.values()))
 
     def portable(self) -> "Description":
-        local = self.defaults().names(Role.LOCAL)
+        local = set() if self.blend else self.defaults().names(Role.LOCAL)
         settings = {name: value for name, value in self.settings.items() if name not in local}
         name = self.name.partition("+")[0] if local else self.name
         return self.model_copy(update={"name": name, "settings": settings})
@@ -114,10 +117,34 @@ class Fitted:
             target.parent.mkdir(parents=True, exist_ok=True)
             with TemporaryDirectory(dir=target.parent) as temporary:
                 draft = Path(temporary, "draft")
-                for number, member in enumerate(self.folders):
-                    shutil.copytree(member, draft / "members" / str(number))
+                self._save_members(draft / "members")
                 write_manifest(draft, MANIFEST, self.description.portable().model_dump(mode="json"))
                 draft.replace(target)
+
+    def _save_members(self, folder: Path) -> None:
+        for number, member in enumerate(self.folders):
+            shutil.copytree(member, folder / str(number))
+
+
+@dataclass(frozen=True)
+class FittedEnsemble(Fitted):
+    members: Sequence[Fitted]
+    blend: Blend
+
+    @property
+    def usage(self) -> Counter[str]:
+        return sum((member.usage for member in self.members), Counter())
+
+    def predict(self, examples: Sequence[Example]) -> dict[str, Prediction]:
+        parts = [member.predict(examples) for member in self.members]
+        return {
+            task.name: join([part[task.name] for part in parts], len(task.labels), self.blend)
+            for task in self.description.tasks
+        }
+
+    def _save_members(self, folder: Path) -> None:
+        for number, member in enumerate(self.members):
+            member.save(folder / str(number))
 
 
 def load(
@@ -130,16 +157,26 @@ def load(
     """The fitted system of a stored run, or the one in a folder that `Fitted.save` wrote."""
     workspace = workspace or Workspace()
     store, chosen = workspace.store, choose_device(device)
+
+    def joined(description: Description, blend: Blend, sources: Sequence[Run | Path]) -> Fitted:
+        if settings:
+            raise BenchError(f"{description.name} is an ensemble, and has no settings to change.")
+        members = [load(each, device=device, workspace=workspace) for each in sources]
+        return FittedEnsemble(description, (), chosen, store.cache, {}, members, blend)
+
     if not isinstance(source, Run) and (folder := Path(source)).joinpath("members").is_dir():
         description = Description.model_validate(read_manifest(folder, MANIFEST)).portable()
-        members = [folder / "members" / str(n) for n in range(len(description.seeds))]
+        count = len(description.blend.members if description.blend else description.seeds)
+        members = [folder / "members" / str(n) for n in range(count)]
+        if description.blend:
+            return joined(description, description.blend, members)
         return Fitted(description, members, chosen, store.cache, settings or {})
     run = source if isinstance(source, Run) else find_run(str(source), workspace=workspace)
     record = run.record
     workspace = workspace.on(record.benchmark)
     if record.kind == "imported":
         raise BenchError(f"{run.name} is a file of predictions, with no model. Name a trained run.")
-    keys = [fit["key"] for fit in record.fits]
+    keys = [] if record.blend else [fit["key"] for fit in record.fits]
     if len(record.calibration) > 1:
         raise BenchError(
             f"{run.name} on cv has thresholds for each fold, and no one model. "
@@ -158,9 +195,12 @@ def load(
         seeds=[fit["seed"] for fit in record.fits],
         tasks=list(map(workspace.benchmark.task, record.labels)),
         columns=workspace.benchmark.columns,
+        blend=record.blend,
     )
     if any(task.labels != record.labels[task.name] for task in description.tasks):
         raise BenchError(f"The labels of {record.benchmark} have changed. Run {run.name} again.")
+    if record.blend:
+        return joined(description, record.blend, members_of(run, workspace))
     return Fitted(
         description, list(map(store.fits.path, keys)), chosen, store.cache, settings or {}
     )

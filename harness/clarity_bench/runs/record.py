@@ -47,13 +47,29 @@ def versions() -> dict[str, str]:
     return {"python": python_version()} | {name: version(name) for name in LIBRARIES}
 
 
+class Blend(BaseModel):
+    """How an ensemble of stored runs joins them."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    method: Literal["mean", "vote"]
+    weights: list[float]
+    members: list[str]
+    """Their ids."""
+    names: list[str]
+
+    @property
+    def summary(self) -> str:
+        return f"{self.method} of {', '.join(self.names)}"
+
+
 class Record(BaseModel):
     """The contents of run.json."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     id: str
-    kind: Literal["run", "imported"]
+    kind: Literal["run", "imported", "ensemble"]
     system: str
     profile: str | None = None
     overrides: dict[str, Any] = {}
@@ -73,6 +89,7 @@ class Record(BaseModel):
     """The scored rows share answers with the rows that were trained on."""
     selected: bool = False
     """The scored rows also chose the epoch or the thresholds."""
+    blend: Blend | None = None
     settings: dict[str, Any] = {}
     calibration: list[dict[str, Any]] = []
     fits: list[dict[str, Any]] = []

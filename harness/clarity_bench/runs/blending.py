@@ -1,0 +1,82 @@
+"""Join the predictions of several runs on the same items."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from clarity_bench.errors import BenchError
+from clarity_bench.files import digest
+from clarity_bench.model import Prediction
+from clarity_bench.runs.record import Blend, Record, Run
+
+
+def join(members: Sequence[Prediction], classes: int, blend: Blend) -> Prediction:
+    """The weighted mean of the probabilities, or of the votes. An invalid label abstains.
+
+    In a tie, the earliest member that gave one of the tied labels decides.
+    """
+    ballots = np.array([np.eye(classes + 1)[each.labels, :classes] for each in members])
+    voices = ballots
+    if blend.method == "mean":
+        voices = np.array([each.probabilities for each in members]) * ballots.sum(2, keepdims=True)
+    support = np.tensordot(blend.weights, voices, 1)
+    total = support.sum(axis=1, keepdims=True)
+    shares = np.divide(support, total, out=np.full_like(support, 1 / classes), where=total > 0)
+    seniority = (ballots * np.arange(len(members), 0, -1)[:, None, None]).max(axis=0)
+    is_top = np.isclose(shares, shares.max(axis=1, keepdims=True), rtol=0, atol=1e-12)
+    labels = np.where(is_top, seniority, -1).argmax(axis=1)
+    return Prediction(np.where(total[:, 0] > 0, labels, -1), shares)
+
+
+def shared_tasks(runs: Sequence[Run]) -> list[str]:
+    tasks = [task for task in runs[0].record.labels if all(task in r.record.labels for r in runs)]
+    if not tasks:
+        listed = "; ".join(f"{run.name} has {', '.join(run.record.labels)}" for run in runs)
+        raise BenchError(f"These runs share no task: {listed}.")
+    return tasks
+
+
+def blend_runs(name: str, runs: Sequence[Run], blend: Blend) -> Run:
+    first, tasks = runs[0], shared_tasks(runs)
+    labels = {task: first.record.labels[task] for task in tasks}
+    for run in runs:
+        is_alike = run.signature(*tasks) == first.signature(*tasks)
+        if not (is_alike and labels.items() <= run.record.labels.items()):
+            raise BenchError(
+                f"{first.name} and {run.name} were made on different items or gold:\n"
+                f"  {first.signature(*tasks)}\n  {run.signature(*tasks)}\n"
+                "Run both on the same data and the same division of it."
+            )
+    blend = blend.model_copy(update={"members": [run.id for run in runs]})
+    records = [run.record for run in runs]
+    recipe = digest(name, blend.method, blend.weights, [(r.recipe, r.repeat) for r in records])
+    times = [r.predict_seconds for r in records if r.predict_seconds is not None]
+    record = Record(
+        id=digest(recipe, blend.members)[:12],
+        kind="ensemble",
+        system=name,
+        recipe=recipe,
+        blend=blend,
+        benchmark=first.record.benchmark,
+        split=first.record.split,
+        inputs=first.record.inputs,
+        labels=labels,
+        ungrouped=first.record.ungrouped,
+        selected=any(r.selected for r in records),
+        fits=list({fit["key"]: fit for r in records for fit in r.fits}.values()),
+        predict_seconds=sum(times) if times else None,
+    )
+    items = first.items
+    return Run(
+        record,
+        replace(
+            items,
+            predictions={
+                task: join([run.items.predictions[task] for run in runs], len(labels[task]), blend)
+                for task in tasks
+            },
+            gold={task: gold for task, gold in items.gold.items() if task in tasks},
+            any_gold={task: gold for task, gold in items.any_gold.items() if task in tasks},
+        ),
+    )
