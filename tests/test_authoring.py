@@ -41,6 +41,7 @@ def test_a_bad_or_taken_name_writes_nothing(bench, name):
 @pytest.mark.parametrize("name", [s.name for s in cb.systems() if s.name != "llm-prompt"])
 def test_each_built_in_system_keeps_the_contract(bench, tiny, tiny_nli, name):
     settings = {} if name in ("majority", "tfidf") else tiny_nli if "nli" in name else tiny
+    settings = {key: value for key, value in settings.items() if key != "stride" or "chunk" in name}
     words = [f"--set={key}={value}" for key, value in settings.items()]
     assert bench("plugin", "check", name, *words).stdout.count("ok: ") == 5
 

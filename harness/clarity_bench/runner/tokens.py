@@ -17,7 +17,7 @@ REMEMBERED = 2**14
 
 @dataclass(frozen=True, slots=True)
 class Tokens:
-    """A sequence for the encoder. Slice it to get a window."""
+    """A sequence for the encoder. Slice or index it to get a window."""
 
     ids: Array
     segments: Array
@@ -25,7 +25,7 @@ class Tokens:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def __getitem__(self, span: slice) -> "Tokens":
+    def __getitem__(self, span: slice | Array) -> "Tokens":
         return Tokens(self.ids[span], self.segments[span])
 
 

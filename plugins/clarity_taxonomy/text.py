@@ -1,0 +1,16 @@
+"""An answer without what the transcript adds to it."""
+
+import re
+
+TITLES = "president|prime minister|chancellor|secretary|premier|chairman|king"
+NAME = r"[A-ZÀ-Þ][\w'\u2019-]*"
+SPEAKER = re.compile(
+    # Such as "THE PRESIDENT.", "PRESIDENT:" or "President Peña Nieto.", as a sentence of its own.
+    r"(?:^|(?<=[.?!\]\u2014])|(?<=--))(?<!\bMr\.)(?<!\bMR\.) ?"
+    rf"(?=[A-Z])(?i:(?:the )?(?:vice )?(?:{TITLES}))(?: {NAME}){{0,2}}[.:](?= \S)"
+)
+
+
+def spoken(answer: str) -> str:
+    """Without speaker tags, which training never sees, and with plain spaces."""
+    return SPEAKER.sub("", " ".join(answer.split())).strip()
