@@ -22,7 +22,7 @@ speed: .venv/installed
 
 gpu: .venv/installed
 	$(BIN)/pytest tests/test_runner.py -k cuda
-	$(BIN)/python benchmarks/speed.py --device cuda --compile $(if $(OUT),--out "$(OUT)")
+	$(BIN)/python benchmarks/speed.py --device cuda $(if $(OUT),--out "$(OUT)")
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

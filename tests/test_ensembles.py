@@ -48,7 +48,8 @@ def test_the_weighted_mean_is_stored_ranked_and_compared(bench, sample, pair):
         assert probabilities(both, task) == pytest.approx(mean)
         assert both.items.predictions[task].labels.tolist() == mean.argmax(1).tolist()
     row = next(row for row in cb.leaderboard(workspace=sample).rows if row.name == "both")
-    assert (row.kind, row.method) == ("ensemble", "mean of tfidf@default, majority@default")
+    assert row.kind == "ensemble"
+    assert row.method == "mean of tfidf@default=0.75, majority@default=0.25"
     assert len(bench.json("compare", "both", "tfidf", *SAMPLE)["pairs"]) == 2
     bench("analyze", "both", *SAMPLE)
     bench("publish", "both", *SAMPLE)
@@ -106,6 +107,8 @@ def test_held_out_rows_must_be_the_same(bench, sample):
         (["tfidf", "majority", "--weights", "1,nan"], "2 weights"),
         (["tfidf", "majority", "--weights", "1,-1"], "2 weights"),
         (["tfidf", "majority", "--weights", "1,x"], "not a valid float"),
+        (["tfidf", "majority", "--name", "tfidf"], "already names"),
+        (["tfidf", "majority", "--split", "cv"], "bench run --system majority"),
         (["tfidf", "majority", "--method", "man"], "mean"),
         (["tfidf", "majority", "--split", "cv"], "Train first, with: bench run --system tfidf"),
     ],
@@ -114,9 +117,17 @@ def test_refusals(bench, pair, words, cause):
     assert cause in bench.refusal("ensemble", *words, *SAMPLE)
 
 
+def test_a_name_means_the_latest_weights_and_holds_no_fits(sample, pair):
+    cb.ensemble(*pair, name="mix", split="test", weights=[2, 1], workspace=sample)
+    cb.ensemble(*pair, name="mix", weights=[2, 1], workspace=sample)
+    latest = cb.ensemble(*pair, name="mix", weights=[3, 1], workspace=sample)
+    assert cb.find_run("mix", "test", workspace=sample).id == latest.id
+    assert cb.prune("tfidf", workspace=sample) > 0
+
+
 def test_a_deleted_member_is_named(bench, sample, pair):
     both = cb.ensemble(*pair, workspace=sample)
-    cb.delete("majority", workspace=sample)
+    assert "lost a member" in bench("runs", "--delete", "majority", *SAMPLE).stderr
     words = "export", both.id, "--task", "clarity", "-o", "a.zip"
     assert "majority@default, which is gone" in bench.refusal(*words)
 
@@ -127,7 +138,7 @@ def test_more_encoders_share_their_fits_with_single_runs(encoders, tiny, sample)
 
     both = run(more_encoders=encoders("bert"))
     fits = sample.store.fits.stored()
-    alone = run(), run(encoder=encoders("bert"))
+    alone = run(more_encoders="none"), run(encoder=encoders("bert"))
     assert (len(fits), sample.store.fits.stored()) == (2, fits)
     assert probabilities(both) == pytest.approx(sum(map(probabilities, alone)) / 2)
     found = cb.load(both).predict(sample.split("dev").examples)["clarity"]

@@ -199,6 +199,8 @@ def test_compiled_layers_have_the_same_gradient_and_serve_every_fold(encoders, s
         model.network.backpropagate(items[rows], targets, model.loss)
         return gradients(model.network)
 
+    torch.compiler.reset()
+    torch._dynamo.utils.counters.clear()
     # On a CPU the graph is traced but not turned into C++, which would take a minute.
     with torch.compiler.set_stance(force_backend="aot_eager" if device == "cpu" else None):
         assert_close(gradient(slice(0, 4), compile=True), gradient(slice(0, 4)))
@@ -320,10 +322,22 @@ def test_a_model_learns_and_survives_saving(encoders, tiny, sample, tmp_path, ar
     assert reversed_order == pytest.approx(outputs["evasion"], abs=1e-5)
 
 
-def test_bf16_is_another_fit_with_nearly_the_same_result(tiny, sample, device):
+@pytest.mark.parametrize(
+    ("system", "architecture"),
+    [("chunk-maxpool", "roberta"), ("chunk-maxpool", "modernbert"), ("taxonomy", "deberta-v3")],
+)
+def test_bf16_is_another_fit_with_nearly_the_same_result(
+    encoders, sample, system, architecture, device
+):
     options = {"profile": "quick", "workspace": sample, "device": device, "limit": 20}
+    changes = {
+        "encoder": encoders(architecture),
+        "window": 77,
+        "encoder_dropout": None,
+        "epochs": 1,
+    }
     fp32, bf16 = (
-        cb.run("chunk-maxpool", settings=tiny | {"precision": each, "epochs": 1}, **options)
+        cb.run(system, settings=changes | {"precision": each}, **options)
         for each in ("fp32", "bf16")
     )
     assert 0 < np.abs(probabilities(fp32) - probabilities(bf16)).max() < 0.05

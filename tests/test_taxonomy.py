@@ -45,6 +45,7 @@ def test_speaker_tags_are_not_read(typed):
         "The President decides. I don't.",
         "Thank you, Mr. President. We agree.",
         "The President.",
+        "President George W. Bush said that.",
     ],
 )
 def test_speech_about_a_president_is_kept(said):
@@ -108,6 +109,22 @@ def test_the_weights_that_made_the_labels_are_recovered():
     assert experts.fit_weights(outputs, labels, [None] * 2) == pytest.approx([1.2, 0.2], abs=0.05)
     assert experts.fit_weights(outputs, labels, [None, 0])[1] == 0
     assert experts.fit_weights(outputs, labels, [2, 0]) == [2, 0]
+
+
+@pytest.mark.parametrize(
+    ("answer", "kinds"),
+    [
+        ("I did not know that.", ["ignorance"]),
+        ("I will not comment on that.", ["refusal"]),
+        ("Absolutely not.", ["denial"]),
+        ("Yes, I do.", ["assent"]),
+        ("What are you talking about?", ["query"]),
+        ("We have repeatedly tried to make sure.", []),
+    ],
+)
+def test_cue_phrases(answer, kinds):
+    anywhere = lexicon.cues(lexicon.words(answer))[3::4]
+    assert [kind for kind, found in zip(lexicon.CUES, anywhere, strict=True) if found] == kinds
 
 
 @pytest.mark.parametrize("classes", [2, 9])

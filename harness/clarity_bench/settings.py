@@ -132,6 +132,7 @@ class NeuralSettings(Settings):
 
 def _parse(text: str, annotation: object) -> object:
     if get_origin(annotation) is tuple:
+        text = "" if text.lower() == "none" else text
         return [part.strip() for part in text.strip("[]()").split(",") if part.strip()]
     if NoneType in get_args(annotation) and text.lower() in ("none", "null"):
         return None

@@ -24,19 +24,22 @@ MEASURE_WEIGHT = 0.1
 STRENGTH = 0.5
 """The inverse of the regularisation."""
 
-CUES = {
-    "ignorance": r"(don't|do not|didn't) (know|remember|recall)|no idea|not (aware|familiar|sure)"
-    r"|(haven't|have not|hadn't|didn't) (seen|see|heard|hear|read|looked|been)"
+NOT = r"(n't| not)"
+PHRASES = {
+    "ignorance": rf"(do|did){NOT} (know|remember|recall)|no idea|not (aware|familiar|sure)"
+    rf"|(have|had|did){NOT} (seen|see|heard|hear|read|looked|been)"
     r"|have to (look|check|see)|can't tell",
     "refusal": r"(not going to|won't|will not|don't want to|can't|cannot|rather not|not gonna"
     r"|not ready to|not prepared to)( \w+){0,2} (comment|talk|discuss|get into|go into|tell|say"
     r"|speculate|answer|announce|prejudge|reveal|share|make news|give)"
-    r"|no comment|hypothetical|let you know|you'll (see|find out)|we'll see",
-    "query": r"say (it|that) again|excuse me|i'm sorry|pardon|repeat|you mean|what was"
-    r"|can't hear|talking about \?",
-    "assent": r"\b(yes|yeah|absolutely|sure|of course|i do|i will|i am|i did|certainly)\b",
-    "denial": r"\b(no|not at all|nope)\b",
+    r"|no comment|hypotheticals?|let you know|you'll (see|find out)|we'll see",
+    "query": r"say (it|that) again|excuse me|i'm sorry|pardon|repeat|you mean"
+    r"|what was (the|that|your)|can't hear|talking about(?= \?)",
+    "assent": r"(?<!not )(?<!make )(?<!making )"
+    r"(yes|yeah|absolutely|sure|of course|i do|i will|i am|i did|certainly)(?! not\b)",
+    "denial": r"no|nope|not at all|(absolutely|certainly|of course) not",
 }
+CUES = {kind: re.compile(rf"\b(?:{pattern})\b") for kind, pattern in PHRASES.items()}
 
 
 def words(text: str) -> list[str]:
@@ -50,7 +53,7 @@ def stems(tokens: Sequence[str]) -> list[str]:
 def cues(answer: Sequence[str]) -> list[float]:
     """For each kind of phrase, whether one starts in the first 4, 15 or 50 words, or at all."""
     text = " ".join(answer)
-    found = (re.search(pattern, text) for pattern in CUES.values())
+    found = (pattern.search(text) for pattern in CUES.values())
     places = [text.count(" ", 0, match.start()) if match else np.inf for match in found]
     return [place < within for place in places for within in (4, 15, 50, np.inf)]
 

@@ -117,7 +117,8 @@ def _listing(candidates: Iterable[Record]) -> str:
 
 
 def fit_keys(used_by: Iterable[Record]) -> set[str]:
-    return {fit["key"] for record in used_by for fit in record.fits}
+    """An ensemble of runs only lists its members' fits, and doesn't hold on to them."""
+    return {fit["key"] for record in used_by if not record.blend for fit in record.fits}
 
 
 def find_seeds(reference: str, split: str, workspace: Workspace) -> list[Run]:
@@ -158,4 +159,10 @@ def delete(*references: str, workspace: Workspace | None = None) -> int:
     store = workspace.store
     named = [run.record for each in references for run in find_seeds(each, "dev", workspace)]
     freed = sum(store.runs.remove(record.id) for record in named)
-    return freed + sum(map(store.fits.remove, fit_keys(named) - fit_keys(records(store))))
+    left = records(store)
+    for each in left:
+        if each.blend and {record.id for record in named} & {*each.blend.members}:
+            say(
+                f"{each.name} keeps its {each.split} scores, but has lost a member to predict with."
+            )
+    return freed + sum(map(store.fits.remove, fit_keys(named) - fit_keys(left)))

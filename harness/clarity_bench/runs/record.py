@@ -60,7 +60,14 @@ class Blend(BaseModel):
 
     @property
     def summary(self) -> str:
-        return f"{self.method} of {', '.join(self.names)}"
+        return f"{self.method} of {', '.join(self.parts)}"
+
+    @property
+    def parts(self) -> list[str]:
+        """Each name, with its weight unless all are equal."""
+        if len(set(self.weights)) == 1:
+            return self.names
+        return [f"{name}={w:.3g}" for name, w in zip(self.names, self.weights, strict=True)]
 
 
 class Record(BaseModel):

@@ -7,8 +7,10 @@ from dataclasses import replace
 from clarity_bench.data.declaration import HELD_OUT
 from clarity_bench.errors import BenchError, unknown
 from clarity_bench.hardware import choose_device
+from clarity_bench.progress import say
+from clarity_bench.registry import systems
 from clarity_bench.runs.blending import blend_runs, shared_tasks
-from clarity_bench.runs.catalogue import find_run, members_of, records
+from clarity_bench.runs.catalogue import find_run, members_of, named_records, records
 from clarity_bench.runs.execution import execute
 from clarity_bench.runs.executors import Executor
 from clarity_bench.runs.plan import make_plan
@@ -58,10 +60,31 @@ def ensemble(
         members=[],
         names=[run.name for run in found],
     )
-    name = name or f"{blend.method}({','.join(blend.names)})"
-    return _store(
-        name, [on_split(run, split, workspace, device) for run in found], blend, workspace
-    )
+    name = name or f"{blend.method}({','.join(blend.parts)})"
+    known = [r for r in records(workspace.store) if r.benchmark == found[0].record.benchmark]
+    namesakes = named_records(name, known)
+    if any(r.blend is None for r in namesakes) or name in (each.name for each in systems()):
+        raise BenchError(f"{name} already names a system or a run. Choose another --name.")
+    run = _store(name, _all_on_split(found, split, workspace, device), blend, workspace)
+    for old in namesakes:
+        is_other = old.blend is not None and old.blend.summary != blend.summary
+        if is_other or (old.split == split and old.id != run.id):
+            say(f"This replaces the earlier {name} on {old.split}.")
+            workspace.store.runs.remove(old.id)
+    return run
+
+
+def _all_on_split(runs: Sequence[Run], split: str, workspace: Workspace, device: str) -> list[Run]:
+    """If some can't be had, the error names them all."""
+    found, causes = [], []
+    for run in runs:
+        try:
+            found.append(on_split(run, split, workspace, device))
+        except BenchError as error:
+            causes.append(str(error))
+    if causes:
+        raise BenchError("\n".join(dict.fromkeys(causes)))
+    return found
 
 
 def _store(name: str, members: Sequence[Run], blend: Blend, workspace: Workspace) -> Run:
@@ -84,7 +107,7 @@ def on_split(run: Run, split: str, workspace: Workspace, device: str) -> Run:
         if (other.recipe, other.repeat, other.benchmark, other.split) == wanted and is_current:
             return run if other is record else Run.read(store, other.id)
     if record.blend:
-        members = [on_split(each, split, workspace, device) for each in members_of(run, workspace)]
+        members = _all_on_split(members_of(run, workspace), split, workspace, device)
         return _store(record.name, members, record.blend, workspace)
     if record.kind == "imported":
         raise BenchError(
