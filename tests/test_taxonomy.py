@@ -20,7 +20,8 @@ PARENTS = np.array([0, 1, 1, 1, 1, 1, 2, 2, 2])
 
 @pytest.fixture
 def small(encoders):
-    return {"encoder": encoders("deberta-v3"), "window": 32, "epochs": 1, "learning_rate": 1e-3}
+    sizes = {"window": 32, "epochs": 1, "seeds": [42]}
+    return {"encoder": encoders("deberta-v3"), "learning_rate": 1e-3, **sizes}
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The encoder's windows, head and loss, and how its verdict meets the lexical model's."""
+"""The encoder's windows and head, and how its verdict meets the lexical model's."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -10,7 +10,6 @@ from torch import nn
 from clarity_bench import (
     Array,
     Example,
-    Loss,
     NeuralModel,
     Outputs,
     Prediction,
@@ -18,7 +17,6 @@ from clarity_bench import (
     States,
     Tensors,
     Tokens,
-    cross_entropy,
 )
 from clarity_taxonomy import experts, lexicon
 from clarity_taxonomy.settings import TaxonomySettings
@@ -58,15 +56,11 @@ class Taxonomy(NeuralModel[TaxonomySettings]):
     def tree(self) -> experts.Tree:
         return experts.Tree.of(list(self.tasks.values()))
 
-    @property
-    def prior(self) -> Array:
-        counts = self.stats[f"counts.{self.tree.finest.name}"]
-        return np.asarray(counts / counts.sum())
-
     def statistics(self, train: Split) -> dict[str, Array]:
-        finest = self.tree.finest
-        counts = {f"counts.{task}": 1 + each for task, each in super().statistics(train).items()}
-        return counts | lexicon.fit(train.examples, train.labels(finest.name), len(finest.labels))
+        """The labels' frequencies, and the lexical model."""
+        labels, classes = train.labels(self.tree.finest.name), len(self.tree.finest.labels)
+        counts = 1 + np.bincount(labels, minlength=classes)
+        return {"prior": counts / counts.sum(), **lexicon.fit(train.examples, labels, classes)}
 
     def features(self, examples: Sequence[Example]) -> Array:
         return lexicon.logits(examples, self.stats)
@@ -82,20 +76,15 @@ class Taxonomy(NeuralModel[TaxonomySettings]):
         return [pair[np.r_[opening, at : min(at + room, end), end]] for at in stretches]
 
     def head(self, width: int) -> Head:
-        return Head(width, self.tree, self.prior, self.settings.dropout)
-
-    def loss(self, logits: Tensors, targets: Tensors) -> list[Loss]:
-        weights = {t: self.stats[f"counts.{t}"] ** -self.settings.balance for t in self.tasks}
-        return [cross_entropy(logits[t], targets[t], weights=weights[t]) for t in self.tasks]
+        return Head(width, self.tree, self.stats["prior"], self.settings.dropout)
 
     def outputs(self, logits: Tensors) -> Tensors:
         """Log probabilities, so that an ensemble's mean is a geometric one."""
         own = logits[self.tree.finest.name]
-        prior = own.new_tensor(np.log(self.prior)).expand_as(own)
         return {
-            "encoder": (own + self.settings.balance * prior).log_softmax(dim=1),
+            "encoder": own.log_softmax(dim=1),
             "lexicon": logits["lexical logits"].log_softmax(dim=1),
-            "prior": prior,
+            "prior": own.new_tensor(np.log(self.stats["prior"])).expand_as(own),
         }
 
     def calibrate(self, outputs: Outputs, validation: Split) -> dict[str, float]:

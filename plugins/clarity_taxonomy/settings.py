@@ -14,8 +14,6 @@ class TaxonomySettings(NeuralSettings):
     """The most windows to read from the start of an answer."""
     dropout: Share = 0.1
     """The dropout before the head."""
-    balance: NonNegativeFloat = 0.0
-    """Weigh a row's loss by its label's count to the power of minus this."""
     encoder_weight: Decoding[NonNegativeFloat | None] = None
     """The exponent of the encoder's evidence; none fits it on validation."""
     lexicon_weight: Decoding[NonNegativeFloat | None] = None
@@ -30,8 +28,9 @@ QUICK = TaxonomySettings(
     encoder="cross-encoder/nli-deberta-v3-xsmall",
     encoder_dropout=0.0,
     freeze_embeddings=True,
-    window=112,
-    epochs=4,
+    window=96,
+    seeds=(42, 43),
+    epochs=2,
     learning_rate=1e-4,
     head_rate=10,
 )
@@ -50,7 +49,7 @@ GPU = TaxonomySettings(
 SEARCH: dict[str, Space] = {
     name: {
         "learning_rate": Range(profile.learning_rate / 3, profile.learning_rate * 3, log=True),
-        "balance": Range(0.0, 1.0),
+        "dropout": Range(0.0, 0.3),
         "prior_correction": Range(0.0, 1.0),
     }
     for name, profile in (("quick", QUICK), ("gpu", GPU))
