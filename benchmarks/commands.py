@@ -22,6 +22,8 @@ from tabulate import tabulate
 
 import clarity_bench as cb
 
+transformers.logging.disable_progress_bar()
+
 DECLARATION = """
 [benchmarks.tenfold]
 tasks = "clarity"

@@ -1,5 +1,7 @@
 """The command line. Each command is a thin module that imports what it needs when it runs."""
 
+import atexit
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -32,6 +34,10 @@ def main() -> None:
 
     To try it without the data: bench run --system tfidf --benchmark sample
     """
+    # Torch and transformers bring a million lasting objects. Searching them for garbage, while
+    # they load and again at the exit, would add over a second.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
 
 
 for name in COMMANDS.split():

@@ -91,7 +91,7 @@ def with_planning(command: Command) -> Command:
     """The options of every command that trains: what to run, where, and on how many rows."""
     options = [
         click.option(
-            "--profile", help="A named configuration.  [default: paper on CUDA, else quick]"
+            "--profile", help="A named configuration.  [default: paper or gpu on CUDA, else quick]"
         ),
         set_option,
         device_option,

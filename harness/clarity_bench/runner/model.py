@@ -1,5 +1,6 @@
 """The contract of a neural system: an encoding, a head, a loss and a decoding."""
 
+import gc
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -119,6 +120,7 @@ class NeuralModel(Model[S]):
     def _on_device(self) -> Iterator[None]:
         device = self.context.device
         if device.kind == "cuda":
+            gc.collect()  # whatever still holds the last fit's memory
             torch.cuda.set_device(device.id)
             torch.cuda.reset_peak_memory_stats()
         try:
