@@ -1,5 +1,6 @@
 import csv
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 
@@ -30,6 +31,28 @@ def test_each_committed_score_follows_from_its_predictions(real, workspaces, res
 def test_the_committed_pages_are_current():
     for name, text in render_pages(COMMITTED).items():
         assert (ROOT / "leaderboards" / name).read_text() == text, "run `bench publish`"
+
+
+@pytest.mark.parametrize(
+    ("task", "others"),
+    [("clarity", ["chunk-maxpool", "nli-hierarchical"]), ("evasion", ["chunk-maxpool"])],
+)
+def test_the_committed_paired_tests_are_those_of_the_committed_runs(real, task, others):
+    page = (ROOT / "leaderboards" / f"paired-{task}.md").read_text()
+    for pair in cb.compare("taxonomy", *others, task=task, workspace=real).pairs:
+        assert f" {pair['difference']:.3f} |" in page
+
+
+def test_each_system_without_an_endpoint_has_a_submission_for_each_task():
+    tasks = cb.Workspace().benchmark.tasks
+    for system in (each for each in cb.systems() if each.name != "llm-prompt"):
+        profile = "quick" if "quick" in system.profiles else "default"
+        for task in system.tasks or tasks:
+            name = f"{system.name}@{profile}.{task}.zip"
+            with ZipFile(ROOT / "leaderboards" / "submissions" / name) as archive:
+                labels = archive.read("prediction").decode().splitlines()
+            assert len(labels) == 237
+            assert set(labels) <= set(tasks[task].labels)
 
 
 def test_the_dev_boards_name_the_profiles_that_have_not_been_run():

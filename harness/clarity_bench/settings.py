@@ -142,5 +142,5 @@ def _parse(text: str, annotation: object) -> object:
 def spell(value: object) -> str:
     """A value as it is typed after `--set`."""
     if isinstance(value, list | tuple):
-        return ",".join(map(spell, value))
+        return ",".join(map(spell, value)) or "none"
     return str(value).lower() if value is None or isinstance(value, bool) else str(value)
