@@ -51,7 +51,10 @@ def test_the_weighted_mean_is_stored_ranked_and_compared(bench, sample, pair):
     assert row.kind == "ensemble"
     assert row.method == "mean of tfidf@default=0.75, majority@default=0.25"
     assert len(bench.json("compare", "both", "tfidf", *SAMPLE)["pairs"]) == 2
-    bench("analyze", "both", *SAMPLE)
+    for format in ("terminal", "html", "latex", "markdown", "csv"):
+        for words in (["compare"], ["compare", "both", "tfidf"]):
+            assert "both" in bench(*words, "--format", format, *SAMPLE).stdout
+    assert "both" in bench("analyze", "both", "--format", "html", *SAMPLE).stdout
     bench("publish", "both", *SAMPLE)
     assert "both" in bench("runs").stdout
 

@@ -18,7 +18,13 @@ from clarity_bench.report.lengths import LONG, Lengths
 from clarity_bench.report.tables import one_line
 from clarity_bench.scoring.counts import ratio
 
-COLOURS = {"run": "#1f5fa8", "imported": "#b5560d", "published": "#555", "annotator": "#2e7d46"}
+COLOURS = {
+    "run": "#1f5fa8",
+    "ensemble": "#7a3fa0",
+    "imported": "#b5560d",
+    "published": "#555",
+    "annotator": "#2e7d46",
+}
 STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.spines.top": False,
