@@ -66,6 +66,7 @@ def test_the_paper_profile_is_the_published_recipe(tiny):
     paper = find_system("chunk-maxpool").profiles["paper"]
     assert paper.model_dump(exclude={"tasks", "seeds", "validation", "gamma"}) == {
         "encoder": "FacebookAI/roberta-large",
+        "more_encoders": (),
         "encoder_dropout": None,
         "freeze_embeddings": False,
         "window": 512,
@@ -89,6 +90,7 @@ def test_the_paper_profile_is_the_published_recipe(tiny):
         "weight_decay": 0.01,
         "clip": 1,
         "precision": "auto",
+        "compile": False,
     }
 
 

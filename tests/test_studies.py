@@ -86,7 +86,7 @@ def test_every_suite_runs_as_its_dry_run_says(bench, tiny, tiny_nli, sample, nam
 
 
 def test_the_built_in_suites_are_the_papers_tables():
-    assert list(suites()) == ["pooling", "multitask", "folds", "losses", "nli"]
+    assert list(suites()) == ["pooling", "multitask", "folds", "losses", "nli", "taxonomy"]
     rows = suites()["nli"].rows
     dev = [row.published["dev"]["clarity"].macro_f1 for row in rows]
     assert dev == [0.45, 0.53, 0.50, 0.51, 0.55, 0.59, 0.60]
