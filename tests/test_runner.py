@@ -201,7 +201,7 @@ def test_compiled_layers_have_the_same_gradient_and_serve_every_fold(encoders, s
 
     torch.compiler.reset()
     torch._dynamo.utils.counters.clear()
-    # On a CPU the graph is traced but not turned into C++, which would take a minute.
+    # On a CPU the graph is traced but not turned into C++, which would take minutes.
     with torch.compiler.set_stance(force_backend="aot_eager" if device == "cpu" else None):
         assert_close(gradient(slice(0, 4), compile=True), gradient(slice(0, 4)))
         assert_close(gradient(slice(1, 6), compile=True), gradient(slice(1, 6)))
