@@ -15,7 +15,7 @@ from clarity_bench.report.leaderboard import Leaderboard
 from clarity_bench.report.tables import Cell, Shown, Table, span
 from clarity_bench.runs.catalogue import find_run
 from clarity_bench.runs.committed import Result
-from clarity_bench.runs.record import Run
+from clarity_bench.runs.record import Run, require_alike
 from clarity_bench.runs.workspace import Workspace
 from clarity_bench.scoring.resampling import RESAMPLES
 from clarity_bench.scoring.significance import holm, paired_tests
@@ -54,13 +54,7 @@ def compare(
     if task is not None and task not in tasks:
         raise unknown("task of all these runs", task, tasks)
     tasks = [task] if task else tasks
-    for run in found:
-        if run.signature(*tasks) != found[0].signature(*tasks):
-            raise BenchError(
-                f"{found[0].name} and {run.name} were scored on different items or gold:\n"
-                f"  {found[0].signature(*tasks)}\n  {run.signature(*tasks)}\n"
-                "Run both on the same data and the same division of it."
-            )
+    require_alike(found, tasks)
     return Comparison(found, tasks, resamples)
 
 

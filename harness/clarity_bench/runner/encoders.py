@@ -57,6 +57,10 @@ class Encoder(nn.Module):
                 inputs["token_type_ids"] = segments
             yield rows, self.model(**{name: self.send(array) for name, array in inputs.items()})
 
+    def firsts(self, hidden: Tensor, lengths: Sequence[int]) -> Tensor:
+        """Of the states of all tokens, that at position 0 of each window."""
+        return hidden[self.send(np.cumsum([0, *lengths[:-1]]))]
+
     def send(self, array: Array) -> Tensor:
         return send(array, self.model.device)
 
@@ -78,7 +82,3 @@ class Encoder(nn.Module):
         for layer in self.model.modules():
             if isinstance(layer, GradientCheckpointingLayer):
                 layer.forward = partial(checkpoint, layer.forward, use_reentrant=False)
-
-
-def starts(lengths: Sequence[int]) -> Array:
-    return np.cumsum([0, *lengths[:-1]])

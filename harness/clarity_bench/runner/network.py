@@ -15,7 +15,7 @@ from clarity_bench.hardware import Device
 from clarity_bench.progress import say
 from clarity_bench.runner.batching import Item, cut
 from clarity_bench.runner.device import autocast, is_out_of_memory
-from clarity_bench.runner.encoders import Encoder, starts
+from clarity_bench.runner.encoders import Encoder
 from clarity_bench.runner.losses import Loss
 from clarity_bench.runner.tokens import Tokens
 
@@ -77,7 +77,7 @@ class Network(nn.Module):
         hidden = torch.cat([encode(windows[span]) for span in spans])
         states = States(
             examples=len(items),
-            first=hidden[encoder.send(starts(lengths))] if self.all_tokens else hidden,
+            first=encoder.firsts(hidden, lengths) if self.all_tokens else hidden,
             owners=encoder.send(owners),
             tokens=hidden.split(lengths) if self.all_tokens else (),
             features=encoder.send(np.array(features, dtype=np.float32)),

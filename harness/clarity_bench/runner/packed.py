@@ -13,7 +13,7 @@ from transformers import AttentionInterface
 from clarity_bench.errors import BenchError
 from clarity_bench.runner.attention import Attention, Together, choose_attention
 from clarity_bench.runner.dropout import replace_dropouts
-from clarity_bench.runner.encoders import Encoder, starts
+from clarity_bench.runner.encoders import Encoder
 from clarity_bench.runner.tokens import Tokens
 
 OUT_OF_REACH = -1e9
@@ -37,9 +37,6 @@ class Packed(Encoder):
         )
         return hidden.squeeze(0)
 
-    def firsts(self, hidden: Tensor, lengths: Sequence[int]) -> Tensor:
-        return hidden[self.send(starts(lengths))]
-
     def run_layer(self, apply: Callable[..., Tensor], *arguments: Any) -> Tensor:
         if self.training and self.checkpointing:
             apply = partial(checkpoint, apply, use_reentrant=False)
@@ -54,9 +51,9 @@ class Bert(Packed):
     def forward(self, windows: Sequence[Tokens], first_only: bool) -> Tensor:
         lengths = [len(window) for window in windows]
         hidden = self.embed(windows)
-        apply, attention = bert_layer, choose_attention(lengths, hidden.device)
-        if self.compiled and self.training:
-            apply, attention = compiled_bert_layer(), Together(lengths, hidden.device)
+        compiled = self.compiled and self.training
+        apply = compiled_bert_layer() if compiled else bert_layer
+        attention = (Together if compiled else choose_attention)(lengths, hidden.device)
         *layers, last = self.model.encoder.layer
         for layer in layers:
             hidden = self.run_layer(apply, layer, hidden, attention)

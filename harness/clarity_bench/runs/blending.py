@@ -8,7 +8,7 @@ import numpy as np
 from clarity_bench.errors import BenchError
 from clarity_bench.files import digest
 from clarity_bench.model import Prediction
-from clarity_bench.runs.record import Blend, Record, Run
+from clarity_bench.runs.record import Blend, Record, Run, require_alike
 
 
 def join(members: Sequence[Prediction], classes: int, blend: Blend) -> Prediction:
@@ -40,14 +40,7 @@ def shared_tasks(runs: Sequence[Run]) -> list[str]:
 def blend_runs(name: str, runs: Sequence[Run], blend: Blend) -> Run:
     first, tasks = runs[0], shared_tasks(runs)
     labels = {task: first.record.labels[task] for task in tasks}
-    for run in runs:
-        is_alike = run.signature(*tasks) == first.signature(*tasks)
-        if not (is_alike and labels.items() <= run.record.labels.items()):
-            raise BenchError(
-                f"{first.name} and {run.name} were made on different items or gold:\n"
-                f"  {first.signature(*tasks)}\n  {run.signature(*tasks)}\n"
-                "Run both on the same data and the same division of it."
-            )
+    require_alike(runs, tasks)
     blend = blend.model_copy(update={"members": [run.id for run in runs]})
     records = [run.record for run in runs]
     recipe = digest(name, blend.method, blend.weights, [(r.recipe, r.repeat) for r in records])

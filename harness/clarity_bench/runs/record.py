@@ -1,7 +1,7 @@
 """A stored run: what made it, its predictions, and the scores that follow from them."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
@@ -234,3 +234,16 @@ class Run:
             "metric": METRIC,
         }
         return "|".join(f"{name}:{value}" for name, value in fields.items())
+
+
+def require_alike(runs: Sequence[Run], tasks: Sequence[str]) -> None:
+    """Refuse runs whose items, labels or gold differ on these tasks."""
+    first = runs[0]
+    for run in runs:
+        same_labels = all(run.record.labels[task] == first.record.labels[task] for task in tasks)
+        if not same_labels or run.signature(*tasks) != first.signature(*tasks):
+            raise BenchError(
+                f"{first.name} and {run.name} were made on different items or gold:\n"
+                f"  {first.signature(*tasks)}\n  {run.signature(*tasks)}\n"
+                "Run both on the same data and the same division of it."
+            )
