@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint speed gpu
+.PHONY: run test lint oldest speed gpu
 
 run: .venv/installed
 	$(BIN)/bench run --benchmark sample --system majority --system tfidf --system chunk-maxpool --profile quick
@@ -17,12 +17,17 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# A part of the tests, with the oldest version of each library that pyproject.toml allows.
+oldest: .venv/installed
+	$(BIN)/python .ci/oldest.py
+
 speed: .venv/installed
 	$(BIN)/python benchmarks/speed.py $(if $(OUT),--out "$(OUT)")
+	$(BIN)/python benchmarks/frozen_layers.py
 
-gpu: .venv/installed
-	$(BIN)/pytest tests/test_runner.py -k cuda
-	$(BIN)/python benchmarks/speed.py --device cuda $(if $(OUT),--out "$(OUT)")
+# It installs nothing: without .venv, it takes the Python that has this package and pytest.
+gpu:
+	$(if $(wildcard .venv/installed),$(BIN)/python,$(PYTHON)) benchmarks/gpu.py $(if $(OUT),"$(OUT)")
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -1,13 +1,15 @@
-"""Three ways to train the chunked model. Each has `train` and `predict`, on the same examples."""
+"""Ways to run the chunked model. Each has `predict`, and most have `train`."""
 
 from pathlib import Path
 
+import numpy as np
 import torch
 import transformers
 
 import clarity_bench as cb
+from clarity_bench.runner.device import autocast
+from clarity_bench.runner.loading import load_encoder
 from clarity_bench.runner.tokens import Tokenizer
-from clarity_bench.runner.training import Trainer
 from clarity_chunked.model import Chunked, windows
 from clarity_chunked.settings import PAPER
 
@@ -17,21 +19,20 @@ def batches(things):
 
 
 class Runner:
-    def __init__(self, folder, tasks, device, **changes):
-        precision = "bf16" if device.fast_bf16 else "fp32"
+    def __init__(self, folder, tasks, device, precision, **changes):
         settings = PAPER.override({"encoder": folder, "precision": precision, **changes})
         self.model = Chunked(settings, tasks, cb.Context(device, Path(folder), Path(folder)))
-        self.model.build(folder, precision)
+        self.model._build(folder, precision)
         self.model.tokenize = Tokenizer(folder)  # one that remembers nothing, like the others'
+        self.model.stats = {task.name: np.ones(len(task.labels)) for task in tasks}
         self.trainer = None
 
     def train(self, split):
-        self.model.stats = self.model.statistics(split)
-        self.trainer = self.trainer or Trainer(self.model, split, split.take([]))
+        self.trainer = self.trainer or self.model._trainer(split, split.take([]))
         for batch in map(split.take, batches(range(len(split)))):
             send = self.model.network.encoder.send
             targets = {task: send(batch.labels(task)) for task in self.model.tasks}
-            self.trainer.step(1, self.model.items(batch.examples), targets)
+            self.trainer.step(1, self.model._encode_all(batch.examples), targets)
 
     def predict(self, split):
         self.model.predict(split.examples)
@@ -44,7 +45,7 @@ class Stock(torch.nn.Module):
         super().__init__()
         self.tasks, self.width = [task.name for task in tasks], width
         self.tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
-        self.encoder = transformers.AutoModel.from_pretrained(folder, dtype=torch.float32)
+        self.encoder = load_encoder(folder)
         self.dropout = torch.nn.Dropout(PAPER.dropout)
         size = self.encoder.config.hidden_size
         self.heads = torch.nn.ModuleList(torch.nn.Linear(size, len(t.labels)) for t in tasks)
@@ -83,8 +84,9 @@ class Stock(torch.nn.Module):
 class Published:
     """Every window padded to 512, gradient checkpointing, and AdamW that isn't fused."""
 
-    def __init__(self, folder, tasks, device):
-        self.device = device
+    def __init__(self, folder, tasks, device, precision):
+        self.device, self.precision = device, precision
+        self.scaler = torch.amp.GradScaler(device.kind, enabled=precision == "fp16")
         self.model = Stock(folder, tasks, PAPER.window).to(device.id)
         self.model.encoder.gradient_checkpointing_enable()
         self.optimizer = torch.optim.AdamW(self.model.parameters(), PAPER.learning_rate)
@@ -92,16 +94,18 @@ class Published:
     def losses(self, split):
         for rows in batches(self.model.rows(split)):
             inputs = {k: each.to(self.device.id) for k, each in self.model.collate(rows).items()}
-            with torch.autocast(self.device.kind, torch.bfloat16, self.device.fast_bf16):
+            with autocast(self.device, self.precision):
                 loss = self.model(**inputs)["loss"]
             yield loss
 
     def train(self, split):
         self.model.train()
         for loss in self.losses(split):
-            loss.backward()
+            self.scaler.scale(loss).backward()
+            self.scaler.unscale_(self.optimizer)
             torch.nn.utils.clip_grad_norm_(self.model.parameters(), PAPER.clip)
-            self.optimizer.step()
+            self.scaler.step(self.optimizer)
+            self.scaler.update()
             self.optimizer.zero_grad()
 
     @torch.no_grad()
@@ -114,7 +118,7 @@ class Published:
 class Configured:
     """`Trainer`, with dynamic padding, length grouping, fused AdamW and no checkpointing."""
 
-    def __init__(self, folder, tasks, device):
+    def __init__(self, folder, tasks, device, precision):
         self.model = Stock(folder, tasks)
         arguments = transformers.TrainingArguments(
             folder,
@@ -123,7 +127,8 @@ class Configured:
             learning_rate=PAPER.learning_rate,
             optim="adamw_torch_fused",
             train_sampling_strategy="group_by_length",
-            bf16=device.fast_bf16,
+            bf16=precision == "bf16",
+            fp16=precision == "fp16",
             use_cpu=device.kind == "cpu",
             save_strategy="no",
             report_to="none",
@@ -139,3 +144,47 @@ class Configured:
 
     def predict(self, split):
         self.trainer.predict(self.model.rows(split))
+
+
+class FirstState(torch.nn.Module):
+    def __init__(self, encoder):
+        super().__init__()
+        self.encoder = encoder
+
+    def forward(self, input_ids):
+        return self.encoder(input_ids=input_ids)[0][:, 0]
+
+
+class Onnx:
+    """ONNX Runtime with all its graph optimizations, window by window and so without padding."""
+
+    def __init__(self, folder, tasks, device, precision, int8=False):
+        import onnxruntime
+        from onnxruntime.quantization import quantize_dynamic
+
+        self.model = Stock(folder, tasks).eval()
+        path = Path(folder, "onnx", "model.onnx")
+        path.parent.mkdir(exist_ok=True)
+        torch.onnx.export(
+            FirstState(self.model.encoder).eval(),
+            (torch.full((1, 16), 5),),
+            path,
+            input_names=["ids"],
+            dynamic_axes={"ids": {1: "tokens"}},
+            dynamo=False,
+        )
+        del self.model.encoder
+        if int8:
+            quantize_dynamic(path, path)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = torch.get_num_threads()
+        self.session = onnxruntime.InferenceSession(path, options)
+
+    @torch.no_grad()
+    def predict(self, split):
+        for row in self.model.rows(split):
+            ids = np.array([row["input_ids"]])
+            spans = windows(ids.shape[1], PAPER.window, PAPER.stride)
+            firsts = [self.session.run(None, {"ids": ids[:, span]})[0] for span in spans]
+            for head in self.model.heads:
+                head(torch.from_numpy(np.max(firsts, axis=0)))

@@ -1,12 +1,13 @@
-"""Time the runner beside the published recipe and a well-configured Trainer: `make speed`."""
+"""Time the runner beside the published recipe, a Trainer and ONNX Runtime: `make speed`."""
 
 import argparse
 import json
+import logging
+import multiprocessing
+import os
 import time
 import warnings
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,114 +17,127 @@ import transformers
 from tabulate import tabulate
 
 import clarity_bench as cb
+import workload
+from clarity_bench.errors import gist
 from clarity_bench.hardware import choose_device, peak_memory
-from clarity_bench.progress import say
-from clarity_bench.runner.device import matmul_rate
-from clarity_chunked.model import windows
-from clarity_chunked.settings import PAPER
-from contenders import Configured, Published, Runner
+from clarity_bench.runner.cost import matmul_rate
+from contenders import Configured, Onnx, Published, Runner
 
 warnings.simplefilter("ignore")
+logging.getLogger().setLevel(logging.ERROR)
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
 
+BOTH, PREDICT = ("train", "predict"), ("predict",)
 CONTENDERS = {
-    "runner": Runner,
-    "published": Published,
-    "trainer": Configured,
-    "compiled": partial(Runner, compile=True),
+    "runner": (Runner, BOTH),
+    "published": (Published, BOTH),
+    "trainer": (Configured, BOTH),
+    "runner-int8": (partial(Runner, int8=True), PREDICT),
+    "onnx": (Onnx, PREDICT),
+    "onnx-int8": (partial(Onnx, int8=True), PREDICT),
+    "compiled": (partial(Runner, compile=True), ("train",)),
 }
+RATIOS = [
+    ("train", "runner", "published"),
+    ("train", "runner", "trainer"),
+    ("train", "compiled", "runner"),
+    ("predict", "runner", "published"),
+    ("predict", "runner", "onnx"),
+    ("predict", "runner-int8", "onnx-int8"),
+]
 
 
-def measure(name, folder, tasks, device, warm_up, split):
-    """In a process of its own, so that the peak memory is its own."""
-    contender, found = CONTENDERS[name](folder, tasks, device), {}
-    for stage in ("train", "predict"):
+def measure(name, folder, tasks, device, precision, warm_up, split):
+    """Examples a second in each stage, and the peak memory."""
+    make, stages = CONTENDERS[name]
+    contender, found = make(folder, tasks, device, precision), {}
+    for stage in stages:
         # The second warm-up step finds the memory that the optimizer's new state displaced.
         for rows in (warm_up, warm_up, split) if stage == "train" else (warm_up, split):
             started = time.perf_counter()
             getattr(contender, stage)(rows)
             torch.zeros(1, device=device.id).item()  # waits for the device
-        found[f"{stage}_examples_per_second"] = len(split) / (time.perf_counter() - started)
-    on_gpu = device.kind == "cuda"
-    return found | {"peak_memory": torch.cuda.max_memory_allocated() if on_gpu else peak_memory()}
+        found[stage] = len(split) / (time.perf_counter() - started)
+    memory = torch.cuda.max_memory_allocated() if device.kind == "cuda" else peak_memory()
+    return found | {"peak GB": memory and memory / 1e9}
 
 
-def needed_operations(config, tokenizer, examples):
-    """For training one example: no padding, and next to nothing in the last layer."""
-    texts = [f"Question: {each.question}\nAnswer: {each.answer}" for each in examples]
-    counts = map(len, tokenizer(texts, verbose=False).input_ids)
-    spans = [span for count in counts for span in windows(count, PAPER.window, PAPER.stride)]
-    tokens, width = np.array([span.stop - span.start for span in spans]), config.hidden_size
-    layer = 8 * width**2 + 4 * width * config.intermediate_size + 4 * width * tokens
-    forward = tokens * layer * (config.num_hidden_layers - 1)
-    return 3 * forward.sum() / len(examples)
+def measure_apart(arguments, seconds):
+    """In a process of its own, so that its memory and its failure are its own."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        try:
+            return pool.apply_async(measure, arguments).get(max(0, seconds))
+        except multiprocessing.TimeoutError:
+            return {"failed": "out of time, or killed"}
+        except Exception as error:
+            return {"failed": gist(error)[:100]}
 
 
-def draw(train, count, rng):
-    """A row from each of `count` bands of answer length, shuffled: padding decides the ratios."""
-    by_length = np.argsort([len(each.answer) for each in train.examples], kind="stable")
-    bands = np.array_split(by_length, min(count, len(train)))
-    return train.take(rng.permutation([rng.choice(band) for band in bands]))
+def ratios(results):
+    return {
+        f"{stage}: {ours} against {theirs}": results[ours][stage] / results[theirs][stage]
+        for stage, ours, theirs in RATIOS
+        if stage in results.get(ours, ()) and stage in results.get(theirs, ())
+    }
+
+
+def parse_options():
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("contenders", nargs="*", help=f"some of {', '.join(CONTENDERS)}")
+    add("--device", default="auto")
+    add("--precision", choices=["fp32", "bf16", "fp16"], help="default: the device's quickest")
+    add("--size", choices=workload.SIZES, help="default: what suits the device")
+    add("--examples", type=int, help="default: 400 on CUDA, else 48")
+    add("--seed", type=int, default=11, help="chooses the examples")
+    add("--made-up", action="store_true", help="made-up rows, which need no data and no network")
+    add("--seconds", type=float, default=3600, help="the time limit for all contenders together")
+    add("--out", type=Path, help="write JSON to this file, after each contender")
+    options = parser.parse_args()
+    if strays := set(options.contenders) - set(CONTENDERS):
+        parser.error(f"unknown contender {min(strays)}")
+    return options
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", default="auto")
-    parser.add_argument("--encoder", help="default: RoBERTa-large on CUDA, else distilroberta-base")
-    parser.add_argument("--examples", type=int, help="default: 400 on CUDA, else 32")
-    parser.add_argument("--seed", type=int, default=2, help="chooses the examples")
-    parser.add_argument("--compile", action="store_true", help="also time the compiled runner")
-    parser.add_argument("--benchmark", default="clarity")
-    parser.add_argument("--out", type=Path, help="also write JSON to this file")
-    options = parser.parse_args()
-    device, workspace = choose_device(options.device), cb.Workspace(options.benchmark)
-    on_gpu = device.kind == "cuda"
-    encoder = options.encoder or (PAPER.encoder if on_gpu else "distilbert/distilroberta-base")
-    count = options.examples or (400 if on_gpu else 32)
-    train = workspace.split("train")
-    rng = np.random.default_rng(options.seed)
-    split, warm_up = draw(train, count, rng), draw(train, max(1, count // 8), rng)
-    tasks = list(workspace.benchmark.tasks.values())
+    options = parse_options()
+    deadline = time.monotonic() + options.seconds
+    # With a second GPU in sight, the Trainer would use both.
+    os.environ["CUDA_VISIBLE_DEVICES"] = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
+    device, workspace = choose_device(options.device), cb.Workspace()
+    on_gpu, precision = device.kind == "cuda", options.precision or device.precision
+    size = options.size or ("large" if device.is_large_gpu else "base" if on_gpu else "distilled")
+    usual = ["runner", "published", "trainer"]
+    usual += ["runner-int8", "onnx", "onnx-int8"] if device.kind == "cpu" else ["compiled"]
+    names = options.contenders or usual
+    tasks, rng = list(workspace.benchmark.tasks.values()), np.random.default_rng(options.seed)
+    train = workload.made_up_train(tasks, rng) if options.made_up else workspace.split("train")
+    count = options.examples or (400 if on_gpu else 48)
+    split, warm_up = (workload.draw(train, rows, rng) for rows in (count, max(1, count // 6)))
 
-    config = transformers.AutoConfig.from_pretrained(encoder)
-    tokenizer = transformers.AutoTokenizer.from_pretrained(encoder)
-    precision = "bf16" if device.fast_bf16 else "fp32"
-    results, rates = {}, []
-    with TemporaryDirectory() as folder:  # random weights take as long as trained ones
-        transformers.AutoModel.from_config(config, dtype=torch.float32).save_pretrained(folder)
-        tokenizer.save_pretrained(folder)
-        for name in [name for name in CONTENDERS if options.compile or name != "compiled"]:
-            say(f"Timing {name}...")
-            rates.append(matmul_rate.__wrapped__(device, precision))
-            with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-                results[name] = pool.submit(
-                    measure, name, folder, tasks, device, warm_up, split
-                ).result()
-    operations = needed_operations(config, tokenizer, split.examples)
-    for found in results.values():
-        found["matmul_share"] = operations * found["train_examples_per_second"] / max(rates)
-
-    def speedup(stage, other):
-        key = f"{stage}_examples_per_second"
-        return results["runner"][key] / results[other][key]
-
-    summary = {
-        "hardware": device.name,
-        "encoder": encoder,
-        "precision": precision,
-        "examples": len(split),
-        "matmul_gflops": max(rates) / 1e9,
-        "train_speedup": speedup("train", "published"),
-        "predict_speedup": speedup("predict", "published"),
-        "train_speedup_over_trainer": speedup("train", "trainer"),
-        "predict_speedup_over_trainer": speedup("predict", "trainer"),
-    }
-    print(tabulate([{"": name} | found for name, found in results.items()], "keys", floatfmt=".3f"))
+    summary = {"hardware": device.name, "size": size, "precision": precision, "examples": count}
+    results, rate = {}, 0.0
+    with TemporaryDirectory() as folder:
+        config, tokenizer = workload.save_encoder(size, folder, options.made_up)
+        operations = workload.needed_operations(config, tokenizer, split.examples)
+        for done, name in enumerate(names):
+            cb.say(f"Timing {name}...")
+            rate = max(rate, matmul_rate.__wrapped__(device, precision))
+            left = deadline - time.monotonic()
+            seconds = left if done == len(names) - 1 else left / 2  # so that no one takes it all
+            arguments = name, folder, tasks, device, precision, warm_up, split
+            results[name] = measure_apart(arguments, seconds)
+            summary |= {"matrix GFLOP/s": rate / 1e9, **ratios(results)}
+            if "train" in results.get("runner", ()):
+                summary["share of the matrix rate"] = operations * results["runner"]["train"] / rate
+            if options.out:
+                options.out.write_text(json.dumps(summary | {"contenders": results}, indent=1))
+    print(
+        tabulate([{"examples/s": k} | each for k, each in results.items()], "keys", floatfmt=".2f")
+    )
     for name, value in summary.items():
         print(f"{name}: {value:.2f}" if isinstance(value, float) else f"{name}: {value}")
-    if options.out:
-        options.out.write_text(json.dumps(summary | {"contenders": results}, indent=1) + "\n")
 
 
 if __name__ == "__main__":

@@ -76,12 +76,13 @@ def encoders(tmp_path_factory):
 @pytest.fixture
 def tiny(encoders):
     """Settings that make a chunked run take a moment."""
-    return {"encoder": encoders(), "window": 32, "stride": 32, "epochs": 2, "learning_rate": 1e-3}
+    sizes = {"window": 32, "stride": 32, "epochs": 2}
+    return {"encoder": encoders(), **sizes, "learning_rate": 1e-3, "precision": "fp32"}
 
 
 @pytest.fixture
 def tiny_nli(encoders):
-    models = {"encoder": encoders(), "nli_model": encoders("nli")}
+    models = {"encoder": encoders(), "nli_model": encoders("nli"), "precision": "fp32"}
     return models | {"max_length": 32, "nli_length": 32, "epochs": 1, "learning_rate": 1e-3}
 
 

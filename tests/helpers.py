@@ -96,3 +96,9 @@ class Mine({base}):
 def bench_systems():
     return [cb.System({name!r}, "For a test", __name__ + ":Mine")]
 """
+
+
+def chunked(settings, split="dev", **options):
+    workspace = cb.Workspace("sample", runs_dir=options.pop("runs_dir", None))
+    options |= {"profile": "quick", "device": "cpu", "workspace": workspace}
+    return cb.run("chunk-maxpool", split, settings=settings, **options)

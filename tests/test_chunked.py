@@ -69,6 +69,9 @@ def test_the_paper_profile_is_the_published_recipe(tiny):
         "more_encoders": (),
         "encoder_dropout": None,
         "freeze_embeddings": False,
+        "layers": None,
+        "frozen_layers": 0,
+        "int8": False,
         "window": 512,
         "stride": 256,
         "train_windows": None,
@@ -92,6 +95,23 @@ def test_the_paper_profile_is_the_published_recipe(tiny):
         "precision": "auto",
         "compile": False,
     }
+
+
+@pytest.mark.parametrize("system", ["chunk-maxpool", "chunk-meanpool", "first-chunk"])
+def test_the_base_profile_is_the_paper_at_a_smaller_size(system):
+    profiles = find_system(system).profiles
+    assert profiles["base"].differences(profiles["paper"]) == {
+        "encoder": "FacebookAI/roberta-base",
+        "epochs": 4,
+        "folds": 1,
+        "grouped": True,
+    }
+
+
+def test_quick_trains_longer_on_few_rows():
+    quick = find_system("chunk-maxpool").profiles["quick"]
+    assert [quick.planned_epochs(rows) for rows in (3117, 500, 97, 5)] == [3, 5, 20, 20]
+    assert quick.override({"epochs": "2"}).planned_epochs(5) == 2
 
 
 def test_the_paper_profile_averages_seven_folds(tiny, sample):

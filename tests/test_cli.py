@@ -32,7 +32,10 @@ def test_the_default_job_runs_with_its_real_encoder(bench):
 
 def test_cuda_gets_the_paper_profile_and_others_the_quick_one():
     system = find_system("chunk-maxpool")
-    chosen = [system.choose_profile(None, Device(each, "")) for each in ("cuda:0", "mps", "cpu")]
+    chosen = [
+        system.choose_profile(None, Device(each, "", True, 80e9))
+        for each in ("cuda:0", "mps", "cpu")
+    ]
     assert chosen == ["paper", "quick", "quick"]
 
 

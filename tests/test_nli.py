@@ -72,8 +72,8 @@ def test_the_second_stage_sees_only_rows_that_are_no_clear_reply(tiny_nli):
 def test_a_batch_of_clear_replies_has_no_second_loss_and_a_split_one_the_same(tiny_nli, sample):
     model = new_model("nli-hierarchical", tiny_nli | {"dropout": 0, "fusion": "concat"})
     model.stats = {"clarity": np.array([32, 28, 4])}
-    model.build(model.settings.encoder)
-    network, items = model.network, model.items(sample.split("dev").examples[:4])
+    model._build(model.settings.encoder)
+    network, items = model.network, model._encode_all(sample.split("dev").examples[:4])
 
     def gradient(*labels):
         network.backpropagate(items, {"clarity": torch.tensor(labels)}, model.loss)
@@ -144,7 +144,7 @@ def test_the_small_nli_models_labels_are_in_order():
 
 @pytest.mark.parametrize(("profile", "order"), [("paper", [0, 1, 2]), ("quick", [0, 2, 1])])
 def test_each_nli_models_order_comes_from_its_configuration(profile, order, monkeypatch):
-    monkeypatch.setattr(features, "_compute", lambda *a: dict.fromkeys(a[2], (0, 1, 2)))
+    monkeypatch.setattr(features, "_cached", lambda *_: np.arange(3))
     model = new_model("nli-hierarchical", {}, profile)
     assert model.features([cb.Example("q", "a", "q")]).tolist() == [order]
 
@@ -152,7 +152,7 @@ def test_each_nli_models_order_comes_from_its_configuration(profile, order, monk
 def test_each_pair_is_computed_once_even_across_an_interruption(tiny_nli, sample, monkeypatch):
     context, model = new_model("nli-flat", tiny_nli).context, pin(tiny_nli["nli_model"])
     pairs = [(each.answer, each.question) for each in sample.split("train").examples]
-    run_padded, computed = features.Encoder.run_padded, []
+    run_padded, computed = features.Backbone.run_padded, []
 
     def counted(self, windows):
         computed.append(len(windows))
@@ -160,17 +160,19 @@ def test_each_pair_is_computed_once_even_across_an_interruption(tiny_nli, sample
             raise KeyboardInterrupt
         return run_padded(self, windows)
 
-    monkeypatch.setattr(features.Encoder, "run_padded", counted)
+    monkeypatch.setattr(features.Backbone, "run_padded", counted)
+    monkeypatch.setattr("clarity_bench.runner.cache.SHARD_TOKENS", 32 * 32)
     with pytest.raises(KeyboardInterrupt):
         cb.classify_pairs(context, model, pairs * 2, 32)
     whole = cb.classify_pairs(context, model, pairs * 2, 32)["neutral"]
-    assert computed == [32, 32, 32, 32, 12]
+    assert (computed[:2], sum(computed) - computed[2]) == ([32, 32], 108)
+    computed.clear()
     backwards = cb.classify_pairs(context, model, pairs[::-1], 32)["neutral"]
     assert (backwards[::-1] == whole[:108]).all()
     cb.classify_pairs(context, model, pairs[:5], 16)
-    assert computed[5:] == [5]
-    for shard in Path("store/cache").rglob("*.json"):
-        shard.write_text(shard.read_text().replace("0.", "1."))
+    assert computed == [5]
+    for shard in Path("store/cache").rglob("shard*"):
+        shard.write_bytes(shard.read_bytes()[:-4] + bytes(4))
     assert cb.classify_pairs(context, model, pairs, 32)["neutral"] == pytest.approx(whole[:108])
 
 

@@ -70,7 +70,7 @@ def test_four_folds_give_the_local_result_though_a_worker_is_killed(bench, clust
     folder, on_ray = cluster
     tiny |= {"folds": 4, "epochs": 12, "encoder": shutil.copytree(tiny["encoder"], "encoder")}
     process = start(bench, "run", "--system", "chunk-maxpool", *sets(tiny), *on_ray)
-    while not (saved := next(folder.glob("*/*/worker/unfinished/fits/*/checkpoint.*"), None)):
+    while not (saved := next(folder.glob("*/*/worker/unfinished/fits/*/checkpoint*"), None)):
         assert process.poll() is None, process.communicate()
         time.sleep(0.02)
     Path("encoder").rename("hidden")  # the nodes have to do without the sender's files

@@ -7,59 +7,20 @@ import transformers
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import clarity_bench as cb
-from clarity_bench.hardware import choose_device, cpu
-from clarity_bench.runner import packed
-from clarity_bench.runner.attention import Separate, Together, choose_attention
-from clarity_bench.runner.dropout import dropout
-from clarity_bench.runner.encoders import Encoder
-from clarity_bench.runner.training import Trainer, make_optimizer, rate_factor
-from helpers import ARCHITECTURES, new_model, probabilities
-
-DEVICES = [
-    "cpu",
-    pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA")),
-]
-EXACT = {"window": 24, "stride": 12, "dropout": 0, "freeze_embeddings": False, "precision": "fp32"}
-
-
-def prepared(encoder, sample, device="cpu", system="chunk-maxpool", **changes):
-    model = new_model(
-        system, {"encoder": encoder, **EXACT, **changes}, device=choose_device(device)
-    )
-    batch = sample.split("train").take(range(6))
-    model.stats = model.statistics(sample.split("train"))
-    model.build(encoder)
-    targets = {task: torch.tensor(batch.labels(task), device=device) for task in model.tasks}
-    return model, model.items(batch.examples), targets
-
-
-def gradients(module):
-    return {name: p.grad.clone() for name, p in module.named_parameters() if p.grad is not None}
-
-
-def assert_close(ours, theirs):
-    torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=1e-4)
-
-
-def stock_states(stock, windows):
-    """Every window padded to one length, through the model as transformers ships it."""
-    ids, segments, mask = torch.zeros(3, len(windows), 24, dtype=torch.long)
-    ids += stock.config.pad_token_id
-    for row, window in enumerate(windows):
-        ids[row, : len(window)] = torch.tensor(window.ids)
-        segments[row, : len(window)] = torch.tensor(window.segments)
-        mask[row, : len(window)] = 1
-    inputs = {"input_ids": ids, "attention_mask": mask}
-    if stock.config.model_type == "bert":
-        inputs["token_type_ids"] = segments
-    return stock(**{name: each.to(stock.device) for name, each in inputs.items()})[0]
+from clarity_bench.runner.backbones import Backbone, bert, deberta, modernbert
+from clarity_bench.runner.backbones.attention import Separate, Together, choose_attention
+from clarity_bench.runner.backbones.dropout import dropout
+from clarity_bench.runner.training import Trainer, rate_factor
+from helpers import ARCHITECTURES, new_model
+from neural import DEVICES, assert_close, gradients, prepared, stock_states
 
 
 @pytest.fixture(params=["cpu", "cpu as a GPU", DEVICES[1]])
 def device(request, monkeypatch):
     """The second takes a GPU's path through attention."""
     if request.param == "cpu as a GPU":
-        monkeypatch.setattr(packed, "choose_attention", Together)
+        for module in (bert, deberta, modernbert):
+            monkeypatch.setattr(module, "choose_attention", Together)
     return request.param.split()[0]
 
 
@@ -227,7 +188,7 @@ def test_a_step_never_waits_for_the_device(encoders, sample, architecture, devic
     changes = {"loss": "weighted", "freeze_embeddings": device == "cpu"}  # sparse only there
     model, items, targets = prepared(encoders(architecture), sample, device, **changes)
     train = sample.split("train")
-    trainer = Trainer(model, train, train.take([]))
+    trainer = model._trainer(train, train.take([]))
     trainer.step(0, items, targets)
     with Reads() as reads:
         trainer.step(1, items, targets)
@@ -258,7 +219,7 @@ def test_an_unpackable_architecture_gets_little_padding(encoders, sample):
     windows = [window for item in items for window in item.windows]
     encoder = model.network.encoder
     computed = sum(output[0].shape[:2].numel() for _, output in encoder.run_padded(windows))
-    assert type(encoder) is Encoder
+    assert type(encoder) is Backbone
     assert computed <= 1.1 * sum(map(len, windows))
 
 
@@ -277,7 +238,8 @@ def test_the_schedule_is_that_of_transformers():
 
 def test_parameter_groups(encoders, sample):
     model, _, _ = prepared(encoders(), sample, learning_rate=1e-3, head_rate=5)
-    optimizer = make_optimizer(model)
+    train = sample.split("train")
+    optimizer = model._trainer(train, train.take([])).optimizer
     group = {p: g for g in optimizer.param_groups for p in g["params"]}
     assert optimizer.defaults["fused"]
     for name, parameter in model.network.named_parameters():
@@ -289,7 +251,7 @@ def test_parameter_groups(encoders, sample):
 def test_the_gradient_is_clipped(encoders, sample):
     model, items, targets = prepared(encoders(), sample, clip=0.01)
     train = sample.split("train")
-    Trainer(model, train, train.take([])).step(0, items, targets)
+    model._trainer(train, train.take([])).step(0, items, targets)
     norm = torch.nn.utils.get_total_norm(gradients(model.network).values())
     assert norm.item() == pytest.approx(0.01, rel=1e-3)
 
@@ -320,28 +282,3 @@ def test_a_model_learns_and_survives_saving(encoders, tiny, sample, tmp_path, ar
     loaded.load(tmp_path)
     reversed_order = loaded.predict(train.examples[::-1])["evasion"][::-1]
     assert reversed_order == pytest.approx(outputs["evasion"], abs=1e-5)
-
-
-@pytest.mark.parametrize(
-    ("system", "architecture"),
-    [("chunk-maxpool", "roberta"), ("chunk-maxpool", "modernbert"), ("taxonomy", "deberta-v3")],
-)
-def test_bf16_is_another_fit_with_nearly_the_same_result(
-    encoders, sample, system, architecture, device
-):
-    options = {"profile": "quick", "workspace": sample, "device": device, "limit": 20}
-    changes = {
-        "encoder": encoders(architecture),
-        "window": 77,
-        "encoder_dropout": None,
-        "epochs": 1,
-    }
-    fp32, bf16 = (
-        cb.run(system, settings=changes | {"precision": each}, **options)
-        for each in ("fp32", "bf16")
-    )
-    assert 0 < np.abs(probabilities(fp32) - probabilities(bf16)).max() < 0.05
-
-
-def test_a_cpu_defaults_to_fp32(tiny):
-    assert new_model("chunk-maxpool", tiny, device=cpu()).settings.precision == "fp32"

@@ -1,7 +1,6 @@
 """What is reused, what is redone, and what survives."""
 
 import json
-import resource
 import shutil
 import signal
 import subprocess
@@ -12,21 +11,14 @@ import pytest
 
 import clarity_bench as cb
 from clarity_bench import pretrained
-from clarity_bench.runner import checkpoint
 from clarity_bench.runner.training import Trainer
 from clarity_bench.runs import plan
 from clarity_bench.sources import code_digest
-from helpers import edit_rows, plugin, probabilities, sets
+from helpers import chunked, edit_rows, plugin, probabilities
 
 
 def fits(run):
     return {fit["key"] for fit in run.record.fits}
-
-
-def chunked(settings, split="dev", **options):
-    workspace = cb.Workspace("sample", runs_dir=options.pop("runs_dir", None))
-    options |= {"profile": "quick", "device": "cpu", "workspace": workspace}
-    return cb.run("chunk-maxpool", split, settings=settings, **options)
 
 
 @pytest.fixture
@@ -102,60 +94,6 @@ def test_a_limited_run_never_passes_for_a_full_one(bench):
     assert {row["run"] for row in rows} == {results[1]["run"]}
 
 
-@pytest.mark.parametrize("learning_rate", [1e-3, 1e-9], ids=["gaining", "best epoch behind"])
-def test_a_resume_repeats_the_uninterrupted_run(tiny, monkeypatch, learning_rate):
-    tiny |= {"epochs": 4, "encoder_dropout": 0.1, "learning_rate": learning_rate}
-    monkeypatch.setattr(checkpoint, "MOST_LOST_SECONDS", 0)
-    whole = chunked(tiny, runs_dir="elsewhere")
-    step, taken = Trainer.step, []
-
-    def interrupted(trainer, number, *rest):
-        taken.append(number)
-        if len(taken) == 2 * trainer.epoch_steps + 2:
-            raise KeyboardInterrupt
-        return step(trainer, number, *rest)
-
-    monkeypatch.setattr(Trainer, "step", interrupted)
-    with pytest.raises(KeyboardInterrupt):
-        chunked(tiny)
-    resumed = chunked(tiny)
-    assert len(taken) == max(taken) + 1 + 2  # only the two steps of the broken epoch were redone
-    assert resumed.record.fits[0]["epochs"] == whole.record.fits[0]["epochs"]
-    assert np.array_equal(probabilities(resumed), probabilities(whole))
-
-
-KILLER = """
-import os, signal
-from clarity_bench.runner import checkpoint
-
-saves, save_file = [], checkpoint.save_file
-
-def save_and_die(tensors, path, metadata):
-    save_file(tensors, path, metadata)
-    saves.append(path)
-    if len(saves) == 4:  # fold 2, epoch 2
-        os.truncate(path, 1000)
-        os.kill(os.getpid(), signal.SIGKILL)
-
-checkpoint.save_file, checkpoint.MOST_LOST_SECONDS = save_and_die, 0
-"""
-
-
-def test_a_kill_while_fold_2_is_saved_resumes_from_the_last_whole_state(bench, tiny, install):
-    tiny |= {"folds": 2, "epochs": 3, "encoder_dropout": 0.1}
-    words = "run", "--system", "chunk-maxpool", "--benchmark", "sample", "--device", "cpu"
-    install("killer", KILLER)
-    process = bench.start(*words, *sets(tiny))
-    process.communicate()
-    assert process.returncode == -signal.SIGKILL
-    install("killer", "")
-    log = bench(*words, *sets(tiny)).stderr
-    assert "fit 1 of 1" in log
-    assert "Resuming after epoch 1" in log
-    assert np.array_equal(probabilities(chunked(tiny)), probabilities(chunked(tiny, runs_dir="b")))
-    assert not list(Path("store/unfinished").rglob("*.*"))
-
-
 def test_ctrl_c_says_how_to_go_on(bench, install):
     body = "def fit(self, *_): import sys, time; print('in', file=sys.stderr); time.sleep(60)"
     install("slow", plugin("slow", body))
@@ -167,26 +105,6 @@ def test_ctrl_c_says_how_to_go_on(bench, install):
     process.send_signal(signal.SIGINT)
     assert "same command" in process.stderr.read()
     assert process.wait() == 130
-
-
-def test_a_full_disk_is_reported_and_loses_no_saved_epoch(tiny, monkeypatch, capsys):
-    monkeypatch.setattr(checkpoint, "MOST_LOST_SECONDS", 0)
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    save = checkpoint.Checkpoint.save_if_due
-
-    def save_then_fill_the_disk(self, seconds):
-        save(self, seconds)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, limits[1]))
-
-    for epochs in (2, 3):  # the write that fails is the model's, then a checkpoint's
-        with monkeypatch.context() as patch, pytest.raises(cb.BenchError, match="Make room"):
-            patch.setattr(checkpoint.Checkpoint, "save_if_due", save_then_fill_the_disk)
-            try:
-                chunked(tiny | {"epochs": epochs})
-            finally:
-                resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-        assert chunked(tiny | {"epochs": epochs}).scores
-        assert "Resuming after epoch 1" in capsys.readouterr().err
 
 
 def test_commands_at_once_share_one_fit(bench, install):

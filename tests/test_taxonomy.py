@@ -82,7 +82,7 @@ def test_every_window_is_a_pair_with_the_question(profile):
 def test_the_clarity_logits_are_sums_over_the_taxonomy(small, sample):
     model, train = new_model("taxonomy", small), sample.split("train")
     model.fit(train, train.take([]))
-    logits = model.network.infer(model.items(train.examples[:5]), id)
+    logits = model.network.infer(model._encode_all(train.examples[:5]), id)
     summed = logits["evasion"].softmax(1) @ torch.eye(3)[PARENTS]
     torch.testing.assert_close(logits["clarity"].softmax(1), summed)
 

@@ -20,6 +20,7 @@ from .report.leaderboard import leaderboard as leaderboard
 from .report.publishing import publish as publish
 from .report.statistics import describe_data as describe_data
 from .runner.features import classify_pairs as classify_pairs
+from .runner.features import pooled_states as pooled_states
 from .runner.losses import Loss as Loss
 from .runner.losses import cross_entropy as cross_entropy
 from .runner.model import NeuralModel as NeuralModel
@@ -29,6 +30,7 @@ from .runner.tokens import Tokens as Tokens
 from .runs.catalogue import delete as delete
 from .runs.catalogue import find_run as find_run
 from .runs.catalogue import prune as prune
+from .runs.catalogue import prune_cache as prune_cache
 from .runs.catalogue import stored_runs as stored_runs
 from .runs.fitted import Fitted as Fitted
 from .runs.fitted import load as load

@@ -37,15 +37,18 @@ def digest(*values: object) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
 
 
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()
+
+
 def checksums(folder: Path, files: Iterable[Path]) -> dict[str, str]:
     """The checksum of each file, by its path within `folder`."""
-    sums = {}
-    for path in files:
-        if path.is_file():
-            with path.open("rb") as file:
-                checksum = hashlib.file_digest(file, xxhash.xxh3_64)
-            sums[path.relative_to(folder).as_posix()] = checksum.hexdigest()
-    return sums
+    return {path.relative_to(folder).as_posix(): checksum(path) for path in files if path.is_file()}
+
+
+def folder_bytes(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
 
 def flush(path: Path) -> None:

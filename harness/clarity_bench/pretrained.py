@@ -42,6 +42,13 @@ def identify(pinned: str) -> str:
 
 
 def unavailable(reference: str, error: Exception) -> BenchError:
+    from huggingface_hub.errors import GatedRepoError
+
+    if any(isinstance(each, GatedRepoError) for each in (error, error.__cause__)):
+        return BenchError(
+            f"The model {reference!r} is gated. Accept its terms at "
+            f"https://huggingface.co/{locate(reference)[0]}, then log in with `hf auth login`."
+        )
     return BenchError(
         f"Can't load the model {reference!r}: {gist(error)}. Check its name and your connection "
         "to huggingface.co, or name a folder that holds the model and its tokenizer."

@@ -56,6 +56,8 @@ def track(title: str, total: int, done: int = 0) -> Iterator[Callable[[int], Non
     def advance(steps: int) -> None:
         nonlocal done, logged
         done += steps
+        if done == before or not total:
+            return
         now = time.monotonic()
         left = (now - started) / (done - before) * (total - done)
         status = f"{title}: {done / total:.0%}, {duration(left)} left"

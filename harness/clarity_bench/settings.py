@@ -1,5 +1,6 @@
 """Typed configurations. A profile is one instance; `--set` makes a checked copy."""
 
+import math
 from collections.abc import Mapping
 from enum import Enum, auto
 from types import NoneType
@@ -10,12 +11,16 @@ from pydantic import (
     ConfigDict,
     Field,
     NonNegativeFloat,
+    NonNegativeInt,
     PositiveFloat,
     PositiveInt,
     ValidationError,
 )
 
 from clarity_bench.errors import BenchError, explain, unknown
+
+AUTO_STEPS = 140
+"""With `epochs=auto`, the optimizer steps that an encoder gets at least, if 20 epochs allow."""
 
 
 class Role(Enum):
@@ -106,8 +111,12 @@ class NeuralSettings(Settings):
     """The dropout inside the encoder; none keeps the encoder's own."""
     freeze_embeddings: bool = False
     """Leave the table of token embeddings as it is."""
-    epochs: PositiveInt = 3
-    """The most epochs to train. The best on validation is kept."""
+    layers: PositiveInt | None = None
+    """Keep only this many of the encoder's layers, from the bottom; none keeps them all."""
+    frozen_layers: NonNegativeInt = 0
+    """Above 0, train only the layers above this many. The states below them are computed once."""
+    epochs: PositiveInt | Literal["auto"] = 3
+    """The most epochs; the best on validation is kept. auto is 3, and up to 20 for few rows."""
     patience: PositiveInt | None = None
     """Stop after this many epochs without a gain on validation."""
     batch_size: PositiveInt = 16
@@ -124,10 +133,18 @@ class NeuralSettings(Settings):
     """AdamW's decay, which spares biases and layer norms."""
     clip: PositiveFloat | None = 1.0
     """The largest norm of the gradient."""
-    precision: Literal["auto", "fp32", "bf16"] = "auto"
-    """auto is bf16 on a GPU that has it in hardware, and fp32 elsewhere."""
+    precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
+    """auto is bf16 where the hardware has it, fp16 on other CUDA GPUs, and fp32 elsewhere."""
+    int8: Decoding[bool] = False
+    """Predict with 8-bit integers on an x86 CPU. It is quicker, and changes a few labels."""
     compile: bool = False
     """Train BERT and RoBERTa layers through torch.compile. It is meant for a GPU."""
+
+    def planned_epochs(self, rows: int) -> int:
+        """The most epochs of a fit on this many training rows."""
+        if self.epochs != "auto":
+            return self.epochs
+        return min(max(3, math.ceil(AUTO_STEPS / math.ceil(rows / self.batch_size))), 20)
 
 
 def _parse(text: str, annotation: object) -> object:

@@ -26,17 +26,21 @@ class System:
     search: Mapping[str, Space] = field(default_factory=dict)
     """For each profile that can be tuned, the settings to vary."""
     gpu_profile: str = "paper"
-    """The default on a CUDA GPU."""
+    """The default on a CUDA GPU. A small or old one takes `base` instead, if that exists."""
     package: str = ""
     """The distribution that offers it; the host fills this in."""
 
     def choose_profile(self, wanted: str | None, device: Device) -> str:
         if wanted is None:
-            preferred = (self.gpu_profile, "quick") if device.kind == "cuda" else ("quick",)
+            preferred = ["quick"]
+            if device.is_large_gpu:
+                preferred = [self.gpu_profile, "base", "quick"]
+            elif device.kind == "cuda":
+                preferred = ["base", self.gpu_profile, "quick"]
             return next(name for name in (*preferred, *self.profiles) if name in self.profiles)
         if wanted in self.profiles:
             return wanted
-        if wanted in ("paper", "quick") and list(self.profiles) == ["default"]:
+        if wanted in ("paper", "base", "quick") and list(self.profiles) == ["default"]:
             return "default"  # so that one command can run a baseline beside a neural system
         raise unknown(f"profile of {self.name}", wanted, self.profiles)
 

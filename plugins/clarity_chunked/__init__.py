@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from clarity_bench import System, hookimpl
-from clarity_chunked.settings import PAPER, QUICK, SEARCH
+from clarity_chunked.settings import PROFILES, SEARCH
 
 SYSTEMS = {
     "chunk-maxpool": ("max", "Encodes overlapping windows and takes their maximum (SG-UniBuc)"),
@@ -15,11 +15,10 @@ SYSTEMS = {
 @hookimpl
 def bench_systems() -> Iterator[System]:
     for name, (pooling, summary) in SYSTEMS.items():
-        profiles = {"paper": PAPER, "quick": QUICK}
         yield System(
             name,
             summary,
             model="clarity_chunked.model:Chunked",
-            profiles={key: each.override({"pooling": pooling}) for key, each in profiles.items()},
+            profiles={key: each.override({"pooling": pooling}) for key, each in PROFILES.items()},
             search=SEARCH,
         )

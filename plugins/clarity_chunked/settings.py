@@ -45,6 +45,10 @@ PAPER = ChunkedSettings(
     learning_rate=1e-5,
 )
 
+BASE = PAPER.override(
+    {"encoder": "FacebookAI/roberta-base", "folds": 1, "grouped": True, "epochs": 4}
+)
+
 QUICK = ChunkedSettings(
     encoder="sentence-transformers/all-MiniLM-L6-v2",
     encoder_dropout=0.0,
@@ -52,11 +56,13 @@ QUICK = ChunkedSettings(
     window=80,
     stride=72,
     train_windows=2,
-    epochs=3,
+    epochs="auto",
     learning_rate=1e-4,
     head_rate=10,
     prior_correction=0.5,
 )
+
+PROFILES = {"paper": PAPER, "base": BASE, "quick": QUICK}
 
 SEARCH: dict[str, Space] = {
     name: {
@@ -65,5 +71,5 @@ SEARCH: dict[str, Space] = {
         "dropout": Range(0.0, 0.3),
         "prior_correction": Range(0.0, 1.0),
     }
-    for name, profile in (("paper", PAPER), ("quick", QUICK))
+    for name, profile in PROFILES.items()
 }

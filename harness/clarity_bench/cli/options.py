@@ -90,9 +90,7 @@ set_option = click.option(
 def with_planning(command: Command) -> Command:
     """The options of every command that trains: what to run, where, and on how many rows."""
     options = [
-        click.option(
-            "--profile", help="A named configuration.  [default: paper or gpu on CUDA, else quick]"
-        ),
+        click.option("--profile", help="A named configuration.  [default: what suits the device]"),
         set_option,
         device_option,
         click.option(

@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 @click.argument("runs", nargs=-1, metavar="[RUN]...")
 @click.option("--prune", is_flag=True, help="Delete the weights of each RUN, or of the benchmark.")
 @click.option("--prune-unfinished", is_flag=True, help="Delete what interrupted runs left.")
+@click.option(
+    "--prune-cache", is_flag=True, help="Delete the states and features of frozen models."
+)
 @click.option("--delete", is_flag=True, help="Delete each RUN, and weights that no other uses.")
 @options.format_option
 @options.with_workspace
@@ -20,6 +23,7 @@ def command(
     runs: list[str],
     prune: bool,
     prune_unfinished: bool,
+    prune_cache: bool,
     delete: bool,
     format: str,
     workspace: "Workspace",
@@ -42,6 +46,8 @@ def command(
         freed += catalogue.prune(*runs, workspace=workspace)
     if prune_unfinished:
         freed += catalogue.prune(unfinished=True, workspace=workspace)
-    if delete or prune or prune_unfinished:
+    if prune_cache:
+        freed += catalogue.prune_cache(workspace=workspace)
+    if delete or prune or prune_unfinished or prune_cache:
         say(f"Freed {size(freed)}.")
     click.echo(StoreReport(workspace.store).render(format))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from clarity_bench.files import folder_bytes
 from clarity_bench.progress import size
 from clarity_bench.report.base import Report
 from clarity_bench.report.tables import Table
@@ -55,6 +56,11 @@ class StoreReport(Report):
             notes.append(
                 f"Unfinished runs hold {size(unfinished)} to resume from: --prune-unfinished "
                 "deletes that."
+            )
+        if computed := sum(map(folder_bytes, self.store.computed)):
+            notes.append(
+                f"The states and features of frozen models take {size(computed)}: --prune-cache "
+                "deletes them."
             )
         columns = ["run", "name", "split", "made", "size"]
         return [Table(f"Runs in {self.store.root}", columns, rows, notes)]

@@ -1,37 +1,56 @@
 """The time and disk that a fit will take, from operation counts. No weights are downloaded."""
 
+import time
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from functools import cache
 
 import numpy as np
-from transformers import AutoConfig
+import torch
 
-from clarity_bench.data.split import Example
+from clarity_bench.hardware import Device
 from clarity_bench.model import Cost
-from clarity_bench.runner.device import matmul_rate
-from clarity_bench.runner.loading import load
+from clarity_bench.runner.backbones.linear import accelerate
+from clarity_bench.runner.device import DTYPES, autocast
+from clarity_bench.runner.loading import load_config
+from clarity_bench.settings import NeuralSettings
 
-if TYPE_CHECKING:
-    from clarity_bench.runner.model import NeuralModel
-
-SAMPLE = 100
-EFFICIENCY = {"cpu": 0.7, "cuda": 0.25, "mps": 0.5}
+EFFICIENCY = {"cpu": 0.6, "cuda": 0.25, "mps": 0.5}
 """The share of the matrix-product rate that training reaches: measured on a CPU, else a guess."""
 
 
-def estimate(model: "NeuralModel[Any]", examples: Sequence[Example]) -> Cost:
-    settings, device = model.settings, model.context.device
-    config = load(AutoConfig, settings.encoder)
+def estimate(
+    settings: NeuralSettings, device: Device, sample: Sequence[Sequence[int]], rows: int
+) -> Cost:
+    """For a fit on `rows` examples. `sample` holds the window lengths of some of them."""
+    config = load_config(settings.encoder, settings.layers)
     width, layers = config.hidden_size, config.num_hidden_layers
-    weights = 12 * width**2 * layers
-    sample = examples[:: max(1, len(examples) // SAMPLE)]
-    lengths = np.array(
-        [len(w) for each in sample for w in model.training_windows(model.encode(each))]
-    )
-    forward = (lengths * (2 * weights + 4 * lengths * width * layers)).sum() / len(sample)
-    operations = 3 * forward * len(examples) * settings.epochs
+    trained_layers = max(0, layers - settings.frozen_layers)
+    layer_weights, embeddings = 12 * width**2, config.vocab_size * width
+    lengths = np.concatenate(sample)
+    per_layer = (lengths * (2 * layer_weights + 4 * lengths * width)).sum() / len(sample) * rows
+    operations = 3 * per_layer * trained_layers * settings.planned_epochs(rows)
     rate = EFFICIENCY[device.kind] * matmul_rate(device, settings.precision)
-    embeddings = config.vocab_size * width
-    trained = weights + embeddings * (not settings.freeze_embeddings)
-    # A checkpoint holds the weights, the best ones and two moments, twice while it is replaced.
-    return Cost(float(operations / rate), 4 * (weights + embeddings), 4 * trained * 4 * 2)
+    trained = layer_weights * trained_layers
+    if not (settings.freeze_embeddings or settings.frozen_layers):
+        trained += embeddings
+    saved = trained if settings.frozen_layers else layer_weights * layers + embeddings
+    # Each of the two checkpoints holds the weights, the best ones and two moments.
+    return Cost(float(operations / rate), 4 * saved, 4 * trained * 4 * 2)
+
+
+@cache
+@torch.no_grad()
+def matmul_rate(device: Device, precision: str) -> float:
+    """Operations a second in a large matrix product with the runner's kernels, at best."""
+    size = 768 if device.kind == "cpu" else 4096
+    dtype = DTYPES[precision]
+    layer = torch.nn.Sequential(torch.nn.Linear(size, size, bias=False, device=device.id))
+    accelerate(layer, device, dtype)
+    matrix = torch.ones(size, size, device=device.id, dtype=dtype)
+    times: list[float] = []
+    with autocast(device, precision):
+        while len(times) < 2 or sum(times) < 0.2:
+            started = time.perf_counter()
+            layer(matrix)[0, 0].item()
+            times.append(time.perf_counter() - started)
+    return 2 * size**3 / min(times)

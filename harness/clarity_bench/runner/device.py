@@ -1,13 +1,20 @@
 """Torch's view of the hardware."""
 
-import time
+import ctypes
+import platform
+import re
+from contextlib import AbstractContextManager
 from functools import cache
 
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from clarity_bench.errors import BenchError
 from clarity_bench.hardware import Device
 from clarity_bench.model import Array
+from clarity_bench.progress import say
+
+DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 
 def accelerator(wanted: str) -> Device | None:
@@ -15,9 +22,19 @@ def accelerator(wanted: str) -> Device | None:
     kind, _, number = wanted.partition(":")
     index = int(number or 0)
     if kind in ("auto", "cuda") and index < torch.cuda.device_count() and torch.cuda.is_available():
-        with torch.cuda.device(index):
-            bf16 = torch.cuda.is_bf16_supported(including_emulation=False)
-        return Device(f"cuda:{index}", torch.cuda.get_device_name(index), bf16)
+        gpu = torch.cuda.get_device_properties(index)
+        if _has_kernels(gpu.major, gpu.minor):
+            with torch.cuda.device(index):
+                bf16 = torch.cuda.is_bf16_supported(including_emulation=False)
+            return Device(f"cuda:{index}", gpu.name, bf16, gpu.total_memory)
+        problem = (
+            f"This build of torch ({torch.__version__}) has no kernels for the {gpu.name}, of "
+            f"compute capability {gpu.major}.{gpu.minor}. Install one that has, from "
+            "pytorch.org/get-started: for a V100, P100 or GTX 10xx, the build for CUDA 12.6."
+        )
+        if kind == "cuda":
+            raise BenchError(problem)
+        say(f"Warning: {problem} Going on with the CPU.")
     if kind in ("auto", "mps") and torch.backends.mps.is_available():
         return Device("mps", "Apple GPU")
     if kind == "auto":
@@ -28,13 +45,29 @@ def accelerator(wanted: str) -> Device | None:
     )
 
 
+def _has_kernels(major: int, minor: int) -> bool:
+    """Machine code (sm) runs on later GPUs of its generation, and PTX (compute) on any later."""
+    built = re.findall(r"(sm|compute)_(\d+)(\d)", " ".join(torch.cuda.get_arch_list()))
+    return not built or any(
+        (int(first), int(second)) <= (major, minor) and (kind == "compute" or int(first) == major)
+        for kind, first, second in built
+    )
+
+
 def send(array: Array, device: torch.device) -> torch.Tensor:
     """On CUDA, without waiting for the work that is queued there."""
     return torch.from_numpy(array).to(device, non_blocking=device.type == "cuda")
 
 
 def autocast(device: Device, precision: str) -> torch.autocast:
-    return torch.autocast(device.kind, torch.bfloat16, enabled=precision == "bf16")
+    is_mixed = precision != "fp32"
+    return torch.autocast(device.kind, DTYPES[precision] if is_mixed else None, enabled=is_mixed)
+
+
+def attention_kernels() -> AbstractContextManager[None]:
+    """All but cuDNN's, which plans anew for each of the hundreds of shapes that batches have."""
+    kernels = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+    return sdpa_kernel(kernels)
 
 
 def is_out_of_memory(error: Exception) -> bool:
@@ -44,14 +77,10 @@ def is_out_of_memory(error: Exception) -> bool:
 
 
 @cache
-def matmul_rate(device: Device, precision: str) -> float:
-    """Operations a second in a large matrix product, at best."""
-    size = 768 if device.kind == "cpu" else 4096
-    dtype = torch.bfloat16 if precision == "bf16" else torch.float32
-    matrix = torch.ones(size, size, device=device.id, dtype=dtype)
-    times: list[float] = []
-    while len(times) < 2 or sum(times) < 0.2:
-        started = time.perf_counter()
-        (matrix @ matrix)[0, 0].item()
-        times.append(time.perf_counter() - started)
-    return 2 * size**3 / min(times)
+def reuse_freed_memory() -> None:
+    """Have glibc keep up to 2 GB that tensors have freed. Fresh pages cost a tenth of the time."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3  # as malloc.h numbers them
+        libc = ctypes.CDLL(None)
+        libc.mallopt(trim_threshold, 2**31 - 1)
+        libc.mallopt(mmap_threshold, 2**25)

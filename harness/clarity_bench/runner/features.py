@@ -1,25 +1,87 @@
-"""The probabilities that a frozen classifier gives to pairs of texts, each computed once."""
+"""Features from frozen models: pooled states, and a classifier's probabilities. Both are cached."""
 
-import json
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from typing import Literal, get_args
 
 import numpy as np
 import torch
+from torch import Tensor
 from transformers import AutoConfig, AutoModelForSequenceClassification
 
-from clarity_bench.files import digest, locked, replacing
+from clarity_bench.errors import BenchError, unknown
+from clarity_bench.files import digest
 from clarity_bench.model import Array, Context
-from clarity_bench.pretrained import identify
-from clarity_bench.progress import track
-from clarity_bench.runner.encoders import Encoder
-from clarity_bench.runner.loading import load
-from clarity_bench.runner.tokens import Tokenizer
-
-SHARD = 32
-"""Pairs in one file of the cache, which is the most that an interruption loses."""
+from clarity_bench.pretrained import identify, pin
+from clarity_bench.runner import MATHEMATICS
+from clarity_bench.runner.backbones import Backbone, wrap
+from clarity_bench.runner.backbones.linear import accelerate
+from clarity_bench.runner.batching import pass_tokens, spans_within
+from clarity_bench.runner.cache import TensorCache, content_key
+from clarity_bench.runner.device import DTYPES, attention_kernels, autocast
+from clarity_bench.runner.loading import load, load_encoder, load_model
+from clarity_bench.runner.tokens import Tokens, shared_tokenizer
 
 Pair = tuple[str, str]
+Pooling = Literal["first", "last", "mean", "max", "text", "pair"]
+
+
+def pooled_states(
+    context: Context,
+    model: str,
+    inputs: Sequence[str | Pair],
+    *,
+    layers: Sequence[int],
+    limit: int,
+    pooling: Sequence[Pooling] = ("first", "mean"),
+    precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto",
+) -> Array:
+    """The states of a frozen encoder as a float32 array of [inputs, layers, poolings, width].
+
+    Args:
+        context: The calling model's `self.context`.
+        model: A Hugging Face name, `name@revision` or folder.
+        inputs: Texts, or pairs of texts.
+        layers: The layers to read, counted from 1. None above the highest is loaded or computed.
+        limit: The most tokens of an input. The longer text of a pair is truncated first.
+        pooling: The state of the `first` or `last` token; the `mean` or `max` of all tokens; or
+            the mean of the tokens of the first `text` or of its `pair`, which is 0 without any.
+        precision: That of the arithmetic. `auto` is the quickest that the device has.
+    """
+    if not layers or min(layers) < 1 or not pooling:
+        raise BenchError("Name at least one pooling and one layer. Layers count from 1.")
+    for name in pooling:
+        if name not in get_args(Pooling):
+            raise unknown("pooling", name, get_args(Pooling))
+    model, device = pin(model), context.device
+    chosen = device.precision if precision == "auto" else precision
+
+    @cache
+    def backbone() -> Backbone:
+        loaded = wrap(load_encoder(model, layers=max(layers))).to(device.id).eval()
+        accelerate(loaded, device, DTYPES[chosen])
+        return loaded
+
+    def compute(windows: Sequence[Tokens]) -> Iterator[Tensor]:
+        backbone().check_length(max(map(len, windows)))
+        with autocast(device, chosen):
+            states = backbone().layer_states(windows, layers).float()
+        for window, own in zip(windows, states.split(list(map(len, windows))), strict=True):
+            texts = [own.index_select(0, backbone().send(window.positions(n))) for n in (0, 1)]
+            yield torch.stack([_pool(own, texts, how) for how in pooling], dim=1)
+
+    what = "states", list(layers), list(pooling), chosen
+    shape = len(layers), len(pooling), load(AutoConfig, model).hidden_size
+    return _cached(context, model, what, inputs, limit, compute).reshape(-1, *shape)
+
+
+def _pool(states: Tensor, texts: Sequence[Tensor], how: Pooling) -> Tensor:
+    if how == "max":
+        return states.amax(0)
+    if how in ("first", "last"):
+        return states.select(0, 0 if how == "first" else -1)
+    chosen = {"mean": states, "text": texts[0], "pair": texts[1]}[how]
+    return chosen.sum(0) / max(len(chosen), 1)
 
 
 def classify_pairs(
@@ -27,57 +89,53 @@ def classify_pairs(
 ) -> dict[str, Array]:
     """Each pair's probability for each label, under the names in the model's own configuration.
 
-    A pair is truncated to `limit` tokens, longest text first. The result is always computed in
-    fp32 and cached by content, model and limit, so that all fits and devices can share it.
+    It is always computed in fp32, so that all fits and devices can share it.
+
+    Args:
+        context: The calling model's `self.context`.
+        model: A Hugging Face name, `name@revision` or folder.
+        pairs: Such as a premise and a hypothesis.
+        limit: The most tokens of a pair. The longer text is truncated first.
     """
-    folder = context.cache / "pairs" / digest(identify(model), limit)
-    keys = list(map(digest, pairs))
-    with context.untimed(), locked(folder / "lock"):
-        known = _read(folder)
-        missing = {key: pair for key, pair in zip(keys, pairs, strict=True) if key not in known}
-        if missing:
-            known |= _compute(context, model, missing, limit, folder)
-    probabilities = np.array([known[key] for key in keys], dtype=np.float32)
+    model = pin(model)
+
+    @cache
+    def classifier() -> Backbone:
+        loaded = Backbone(load_model(AutoModelForSequenceClassification, model))
+        accelerate(loaded.to(context.device.id), context.device, torch.float32)
+        return loaded
+
+    def compute(windows: Sequence[Tokens]) -> Iterator[Tensor]:
+        classifier().check_length(max(map(len, windows)))
+        found: dict[int, Tensor] = {}
+        for rows, output in classifier().run_padded(windows):
+            found |= zip(rows, output.logits.softmax(-1), strict=True)
+        return (found[row] for row in range(len(windows)))
+
     labels = load(AutoConfig, model).id2label
-    return {name.lower(): probabilities[:, index] for index, name in labels.items()}
+    chances = _cached(context, model, "labels", pairs, limit, compute).reshape(-1, len(labels))
+    return {name.lower(): chances[:, index] for index, name in labels.items()}
 
 
-def _read(folder: Path) -> dict[str, list[float]]:
-    known: dict[str, list[float]] = {}
-    for path in sorted(folder.glob("*.json")):
-        try:
-            shard = json.loads(path.read_bytes())
-        except ValueError:
-            shard = None
-        if digest(shard) == path.stem:
-            known |= shard
-        else:
-            path.unlink()  # damaged, so its pairs are computed again
-    return known
+def _cached(
+    context: Context,
+    model: str,
+    what: object,
+    inputs: Sequence[str | Pair],
+    limit: int,
+    compute: Callable[[Sequence[Tokens]], Iterator[Tensor]],
+) -> Array:
+    """A row for each input. `what` tells this model's kinds of features apart."""
 
+    def in_passes(windows: Sequence[Tokens]) -> list[Tensor]:
+        spans = spans_within(windows, pass_tokens(context.device))
+        return [tensor for span in spans for tensor in compute(windows[span])]
 
-@torch.no_grad()
-def _compute(
-    context: Context, model: str, pairs: dict[str, Pair], limit: int, folder: Path
-) -> dict[str, list[float]]:
-    tokenize = Tokenizer(model)
-    classifier = load(AutoModelForSequenceClassification, model, dtype=torch.float32)
-    encoder = Encoder(classifier).to(context.device.id)
-    tokens = {key: tokenize(*pair, limit) for key, pair in pairs.items()}
-    keys = sorted(tokens, key=lambda key: -len(tokens[key]))
-    encoder.check_length(len(tokens[keys[0]]))
-    computed: dict[str, list[float]] = {}
-    with track("Computing features", sum(map(len, tokens.values()))) as advance:
-        for start in range(0, len(keys), SHARD):
-            batch = keys[start : start + SHARD]
-            windows = [tokens[key] for key in batch]
-            shard = {
-                batch[row]: values
-                for rows, output in encoder.run_padded(windows)
-                for row, values in zip(rows, output.logits.softmax(-1).tolist(), strict=True)
-            }
-            with replacing(folder / f"{digest(shard)}.json") as draft:
-                draft.write_text(json.dumps(shard))
-            computed |= shard
-            advance(sum(map(len, windows)))
-    return computed
+    with context.untimed(), attention_kernels():
+        tokenize = shared_tokenizer(model)
+        pairs = [(each, None) if isinstance(each, str) else each for each in inputs]
+        windows = [tokenize(text, pair, limit) for text, pair in pairs]
+        keys = list(map(content_key, windows))
+        kept = TensorCache(context.cache / "features" / digest(identify(model), what, MATHEMATICS))
+        kept.fill("Computing features", dict(zip(keys, windows, strict=True)), in_passes)
+        return np.array([kept[key].numpy() for key in keys], dtype=np.float32)

@@ -8,6 +8,7 @@ import torch
 from transformers import AutoConfig, AutoModel
 from transformers.utils import logging
 
+from clarity_bench.errors import BenchError
 from clarity_bench.pretrained import locate, unavailable
 
 
@@ -34,14 +35,35 @@ def load(kind: Any, reference: str, **options: Any) -> Any:
         raise unavailable(reference, error) from error
 
 
-def load_encoder(reference: str, dropout: float | None = None) -> Any:
-    """The bare encoder, with float32 weights whatever its checkpoint holds."""
+def load_model(kind: Any, reference: str, **options: Any) -> Any:
+    """With float32 weights whatever its checkpoint holds, and never with kernels from the hub."""
+    model = load(kind, reference, **{"dtype": torch.float32, "use_kernels": False} | options)
+    return model.eval()
+
+
+def load_config(reference: str, layers: int | None = None) -> Any:
+    """The configuration of the model, or of its lowest layers."""
     config = load(AutoConfig, reference)
+    if layers is not None:
+        if layers > config.num_hidden_layers:
+            raise BenchError(
+                f"{reference} has {config.num_hidden_layers} layers, so no layer {layers}. "
+                "Name a lower one."
+            )
+        config.num_hidden_layers = layers
+        if getattr(config, "layer_types", None):
+            config.layer_types = config.layer_types[:layers]
+    return config
+
+
+def load_encoder(reference: str, dropout: float | None = None, layers: int | None = None) -> Any:
+    """The model without any head."""
+    config = load_config(reference, layers)
     if dropout is not None:
         for name, value in config.to_dict().items():
             if "dropout" in name and isinstance(value, float):
                 setattr(config, name, dropout)
-    model = load(AutoModel, reference, config=config, dtype=torch.float32)
+    model = load_model(AutoModel, reference, config=config)
     if hasattr(model, "pooler"):
         model.pooler = None
     return model

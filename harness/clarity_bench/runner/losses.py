@@ -1,5 +1,6 @@
 """Losses as a sum and a normaliser, so that a split batch has the gradient of the whole."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +21,12 @@ class Loss:
 
     def __rmul__(self, factor: float) -> "Loss":
         return Loss(factor * self.total, self.normaliser)
+
+
+def objective(terms: Sequence[Loss], whole: Sequence[Loss]) -> Tensor:
+    """What these terms of a part of a batch add to the loss of the `whole` batch."""
+    divisors = [term.normaliser.where(term.normaliser > 0, 1) for term in whole]
+    return torch.stack([t.total / d for t, d in zip(terms, divisors, strict=True)]).sum()
 
 
 def cross_entropy(

@@ -1,9 +1,11 @@
 """The contract of a neural system: an encoding, a head, a loss and a decoding."""
 
 import gc
+import json
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
@@ -15,19 +17,27 @@ import torch
 from torch import nn
 
 from clarity_bench.data.split import Example, Split
+from clarity_bench.errors import BenchError
+from clarity_bench.files import digest
 from clarity_bench.model import Array, Cost, Model, Outputs
+from clarity_bench.pretrained import identify
 from clarity_bench.progress import track
-from clarity_bench.runner import cost
-from clarity_bench.runner.batching import Item
-from clarity_bench.runner.device import is_out_of_memory
+from clarity_bench.runner import MATHEMATICS, cost
+from clarity_bench.runner.backbones import wrap
+from clarity_bench.runner.backbones.linear import accelerate
+from clarity_bench.runner.backbones.packed import Packed
+from clarity_bench.runner.batching import EncodedExample
+from clarity_bench.runner.device import DTYPES, is_out_of_memory
+from clarity_bench.runner.frozen import FrozenLayers
 from clarity_bench.runner.loading import load_encoder, quiet
 from clarity_bench.runner.losses import Loss, cross_entropy
 from clarity_bench.runner.network import Network, Tensors, out_of_memory
-from clarity_bench.runner.packed import wrap
 from clarity_bench.runner.tokens import Tokenizer, Tokens, shared_tokenizer
-from clarity_bench.runner.training import Trainer
+from clarity_bench.runner.training import Recipe, Rows, Trainer
+from clarity_bench.scoring.metrics import macro_f1
 from clarity_bench.settings import NeuralSettings
 
+ESTIMATE_SAMPLE = 100
 S = TypeVar("S", bound=NeuralSettings)
 
 
@@ -85,36 +95,66 @@ class NeuralModel(Model[S]):
     def fit(self, train: Split, validation: Split) -> None:
         self.stats = self.statistics(train)
         with self._on_device():
-            self.build(self.settings.encoder, self.settings.precision)
-            self.facts |= Trainer(self, train, validation).run()
+            self._build(self.settings.encoder, self.settings.precision)
+            trainer = self._trainer(train, validation)
+            self.facts |= trainer.run()
+        self.context.extra_seconds += trainer.earlier_seconds
         self.facts["parameters"] = sum(each.numel() for each in self.network.parameters())
         if self.context.device.kind == "cuda":
             self.facts["peak_gpu_memory"] = torch.cuda.max_memory_allocated()
 
     def predict(self, examples: Sequence[Example]) -> Outputs:
         with self._on_device():
-            items = self.items(examples)
-            with track("Predicting", sum(map(len, items))) as advance:
-                return self.infer(items, advance)
+            encoded = self._encode_all(examples)
+            with track("Predicting", sum(map(len, encoded))) as advance:
+                return self._output_arrays(self.network.infer(encoded, advance))
 
     def save(self, folder: Path) -> None:
+        """The whole encoder; or, if most of it stays as pretrained, only what was trained."""
+        safetensors.numpy.save_file(self.stats, folder / "stats.safetensors")
+        if self.settings.frozen_layers:
+            weights = {name: each.clone() for name, each in self.network.trained_weights().items()}
+            safetensors.torch.save_file(weights, folder / "trained.safetensors")
+            (folder / "base.json").write_text(json.dumps(identify(self.settings.encoder)))
+            return
         with quiet():
             self.network.encoder.model.save_pretrained(folder / "encoder")
             self.tokenize.backend.save_pretrained(folder / "encoder")
         safetensors.torch.save_model(self.network.head, str(folder / "head.safetensors"))
-        safetensors.numpy.save_file(self.stats, folder / "stats.safetensors")
 
     def load(self, folder: Path) -> None:
         self.stats = safetensors.numpy.load_file(folder / "stats.safetensors")
-        self.tokenize = Tokenizer(str(folder / "encoder"))
-        # Weights that a GPU trained in bf16 predict in fp32 where bf16 would crawl.
-        precision = self.settings.precision if self.context.device.fast_bf16 else "fp32"
+        is_whole = (folder / "encoder").is_dir()
+        encoder = str(folder / "encoder") if is_whole else self._find_base(folder)
+        self.tokenize = Tokenizer(encoder)
+        device = self.context.device
+        precision: str = self.settings.precision
+        if self.settings.int8:
+            precision = device.precision
+        elif precision != device.precision:
+            precision = "fp32"  # an arithmetic that the device lacks would crawl
         with self._on_device():
-            self.build(str(folder / "encoder"), precision)
-        safetensors.torch.load_model(self.network.head, folder / "head.safetensors")
+            self._build(encoder, precision)
+        if is_whole:
+            safetensors.torch.load_model(self.network.head, folder / "head.safetensors")
+        else:
+            self.network.set_weights(safetensors.torch.load_file(folder / "trained.safetensors"))
 
     def estimate(self, examples: Sequence[Example]) -> Cost:
-        return cost.estimate(self, examples)
+        sample = examples[:: max(1, len(examples) // ESTIMATE_SAMPLE)]
+        lengths = [list(map(len, self.training_windows(self.encode(each)))) for each in sample]
+        return cost.estimate(self.settings, self.context.device, lengths, len(examples))
+
+    def _find_base(self, folder: Path) -> str:
+        """The pretrained model that the weights in the folder were trained on."""
+        wanted = json.loads((folder / "base.json").read_text())
+        for encoder in (self.settings.encoder, *self.settings.more_encoders):
+            if identify(encoder) == wanted:
+                return encoder
+        raise BenchError(
+            f"This fit holds only the weights that it trained, and {self.settings.encoder} with "
+            "the rest is gone or has changed. Put that model back, or fit again."
+        )
 
     @contextmanager
     def _on_device(self) -> Iterator[None]:
@@ -130,25 +170,56 @@ class NeuralModel(Model[S]):
                 raise out_of_memory(device) from error
             raise
 
-    def build(self, encoder: str, precision: str = "fp32") -> None:
-        settings = self.settings
+    def _build(self, encoder: str, precision: str = "fp32") -> None:
+        settings, device = self.settings, self.context.device
         torch.manual_seed(settings.seed)
-        backbone = load_encoder(encoder, settings.encoder_dropout)
-        backbone.get_input_embeddings().requires_grad_(not settings.freeze_embeddings)
+        pretrained = load_encoder(encoder, settings.encoder_dropout, settings.layers)
+        pretrained.get_input_embeddings().requires_grad_(not settings.freeze_embeddings)
+        backbone = wrap(pretrained, compiled=settings.compile)
+        if not settings.compile or settings.int8:
+            accelerate(backbone, device, DTYPES[precision], settings.int8)
         torch.manual_seed(settings.seed)  # whatever the loader drew, the head starts alike
         head = self.head(backbone.config.hidden_size)
-        device = self.context.device
-        wrapped = wrap(backbone, compiled=settings.compile)
-        self.network = Network(wrapped, head, device, precision, self.all_tokens)
+        self.network = Network(backbone, head, device, precision, self.all_tokens)
+        if settings.frozen_layers:
+            backbone.freeze(settings.frozen_layers)
+            if isinstance(backbone, Packed) and not settings.int8:
+                what = identify(encoder), settings.frozen_layers, device.kind, precision
+                folder = self.context.cache / "states" / digest(*what, MATHEMATICS)
+                self.network.frozen = FrozenLayers(backbone, folder, device, precision)
 
-    def items(self, examples: Sequence[Example]) -> list[Item]:
+    def _encode_all(self, examples: Sequence[Example]) -> list[EncodedExample]:
         if not examples:
             return []
         encoded = [self.encode(example) for example in examples]
         self.network.encoder.check_length(max(len(w) for windows in encoded for w in windows))
         features = self.features(examples)
-        return list(map(Item, encoded) if features is None else map(Item, encoded, features))
+        if features is None:
+            return list(map(EncodedExample, encoded))
+        return list(map(EncodedExample, encoded, features))
 
-    def infer(self, items: Sequence[Item], advance: Callable[[int], None]) -> Outputs:
-        outputs = self.outputs(self.network.infer(items, advance))
-        return {name: tensor.numpy() for name, tensor in outputs.items()}
+    def _output_arrays(self, logits: Tensors) -> Outputs:
+        return {name: tensor.numpy() for name, tensor in self.outputs(logits).items()}
+
+    def _trainer(self, train: Split, validation: Split) -> Trainer:
+        def score(logits: Tensors) -> dict[str, float]:
+            predictions = self.decode(self._output_arrays(logits)).items()
+            return {
+                task: macro_f1(each.labels, validation.gold[task]) for task, each in predictions
+            }
+
+        learned = [
+            replace(each, windows=self.training_windows(each.windows))
+            for each in self._encode_all(train.examples)
+        ]
+        held_out = self._encode_all(validation.examples)
+        if self.network.frozen:
+            with self.context.untimed():
+                self.network.frozen.keep(w for each in (*learned, *held_out) for w in each.windows)
+        return Trainer(
+            self.network,
+            Recipe(self.settings, self.loss, self.rate_multiplier, score),
+            Rows(learned, {task: train.labels(task) for task in self.tasks}),
+            Rows(held_out, {task: validation.labels(task) for task in self.tasks}),
+            self.context.scratch,
+        )

@@ -1,6 +1,6 @@
 """The encoder under a system's head, kept within the device's memory."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Sized
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal, TypeVar
@@ -13,10 +13,11 @@ from torch.utils.checkpoint import checkpoint
 from clarity_bench.errors import BenchError
 from clarity_bench.hardware import Device
 from clarity_bench.progress import say
-from clarity_bench.runner.batching import Item, cut
-from clarity_bench.runner.device import autocast, is_out_of_memory
-from clarity_bench.runner.encoders import Encoder
-from clarity_bench.runner.losses import Loss
+from clarity_bench.runner.backbones import Backbone
+from clarity_bench.runner.batching import GPU_TOKENS, EncodedExample, pass_tokens, spans_within
+from clarity_bench.runner.device import attention_kernels, autocast, is_out_of_memory
+from clarity_bench.runner.frozen import FrozenLayers
+from clarity_bench.runner.losses import Loss, objective
 from clarity_bench.runner.tokens import Tokens
 
 T = TypeVar("T")
@@ -26,9 +27,6 @@ Objective = Callable[[Tensors, Tensors], Sequence[Loss]]
 # The system kills a process that fills the main memory, rather than raising an error. So there,
 # a pass holds at most this many token states (tokens x layers x width): about 4 GB in training.
 MAIN_MEMORY_STATES = 2**25
-GPU_TOKENS = 2**16
-CPU_TOKENS = 2560
-"""Examples share a pass up to here. Larger tensors cost fresh pages from the system each time."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,7 @@ class States:
 
 class Network(nn.Module):
     def __init__(
-        self, encoder: Encoder, head: nn.Module, device: Device, precision: str, all_tokens: bool
+        self, encoder: Backbone, head: nn.Module, device: Device, precision: str, all_tokens: bool
     ) -> None:
         super().__init__()
         self.encoder, self.head = encoder, head
@@ -63,16 +61,29 @@ class Network(nn.Module):
         states = encoder.config.num_hidden_layers * encoder.config.hidden_size
         self.budget: int = GPU_TOKENS if device.kind == "cuda" else MAIN_MEMORY_STATES // states
         """The most tokens in one pass. It shrinks when the memory runs out."""
+        self.frozen: FrozenLayers | None = None
+        self.scaler = torch.amp.GradScaler(device.kind, enabled=precision == "fp16")
+        """In fp16, small gradients would vanish unless the loss is scaled up."""
         self.to(device.id)
 
-    def forward(self, items: Sequence[Item]) -> Tensors:
+    def trained_weights(self) -> Tensors:
+        """All that training can change: the whole head, and what isn't frozen of the encoder."""
+        trained = {name for name, each in self.named_parameters() if each.requires_grad}
+        weights = self.state_dict().items()
+        return {name: each for name, each in weights if name in trained or name.startswith("head.")}
+
+    def set_weights(self, source: Tensors) -> None:
+        for name, tensor in self.trained_weights().items():
+            tensor.copy_(source[name])
+
+    def forward(self, items: Sequence[EncodedExample]) -> Tensors:
         """The head's logits."""
         encoder = self.encoder
         windows = [window for item in items for window in item.windows]
         lengths = [len(window) for window in windows]
         owners = np.repeat(np.arange(len(items)), [len(item.windows) for item in items])
         features = [np.empty(0) if item.features is None else item.features for item in items]
-        spans = cut(windows, self.budget)
+        spans = spans_within(windows, self.budget) if self.training else self._passes(windows)
         encode = self._encode_again_later if len(spans) > 1 and self.training else self._encode
         hidden = torch.cat([encode(windows[span]) for span in spans])
         states = States(
@@ -86,8 +97,9 @@ class Network(nn.Module):
         return logits
 
     def _encode(self, windows: Sequence[Tokens]) -> Tensor:
+        encode = self.encoder if self.frozen is None else self.frozen.encode
         with autocast(self.device, self.precision):
-            hidden: Tensor = self.encoder(windows, first_only=not self.all_tokens)
+            hidden: Tensor = encode(windows, first_only=not self.all_tokens)
         return hidden.float()
 
     def _encode_again_later(self, windows: Sequence[Tokens]) -> Tensor:
@@ -96,7 +108,9 @@ class Network(nn.Module):
         hidden: Tensor = checkpoint(lambda _: self._encode(windows), anchor, use_reentrant=False)
         return hidden
 
-    def backpropagate(self, items: Sequence[Item], targets: Tensors, loss: Objective) -> Tensor:
+    def backpropagate(
+        self, items: Sequence[EncodedExample], targets: Tensors, loss: Objective
+    ) -> Tensor:
         """Set the gradient of one batch, in as many passes as the memory needs. Give its loss."""
 
         def attempt() -> Tensor:
@@ -110,11 +124,10 @@ class Network(nn.Module):
                 if not whole:  # the normalisers of the whole batch, which need no real logits
                     blank = {k: v.new_zeros(len(items), *v.shape[1:]) for k, v in logits.items()}
                     whole = terms if len(spans) == 1 else loss(blank, targets)
-                divisors = [term.normaliser.where(term.normaliser > 0, 1) for term in whole]
-                value = torch.stack([t.total / d for t, d in zip(terms, divisors, strict=True)])
-                value.sum().backward()
+                value = objective(terms, whole)
+                self.scaler.scale(value).backward()
                 values.append(value.detach())
-            return torch.cat(values).sum()
+            return torch.stack(values).sum()
 
         self.train()
         return self._within_memory(attempt, items)
@@ -129,7 +142,9 @@ class Network(nn.Module):
             table.weight.grad = torch.zeros_like(table.weight) if kept is None else kept.zero_()
 
     @torch.no_grad()
-    def infer(self, items: Sequence[Item], advance: Callable[[int], None]) -> Tensors:
+    def infer(
+        self, items: Sequence[EncodedExample], advance: Callable[[int], None] = lambda tokens: None
+    ) -> Tensors:
         """The logits of any number of examples. `advance` is told the tokens done."""
         self.eval()
         parts = []
@@ -138,15 +153,14 @@ class Network(nn.Module):
             advance(sum(map(len, items[span])))
         return {name: torch.cat([part[name] for part in parts]).cpu() for name in parts[0]}
 
-    def _passes(self, items: Sequence[Item]) -> list[slice]:
-        return cut(
-            items, min(self.budget, CPU_TOKENS) if self.device.kind == "cpu" else self.budget
-        )
+    def _passes(self, things: Sequence[Sized]) -> list[slice]:
+        return spans_within(things, min(self.budget, pass_tokens(self.device)))
 
-    def _within_memory(self, attempt: Callable[[], T], items: Sequence[Item]) -> T:
+    def _within_memory(self, attempt: Callable[[], T], items: Sequence[EncodedExample]) -> T:
         while True:
             try:
-                return attempt()
+                with attention_kernels():
+                    return attempt()
             except RuntimeError as error:
                 if not is_out_of_memory(error):
                     raise

@@ -21,12 +21,19 @@ class Tokens:
 
     ids: Array
     segments: Array
+    texts: Array | None = None
+    """For each token, 0 for the first text, 1 for its pair, and -1 for a special token."""
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def __getitem__(self, span: slice | Array) -> "Tokens":
-        return Tokens(self.ids[span], self.segments[span])
+        texts = None if self.texts is None else self.texts[span]
+        return Tokens(self.ids[span], self.segments[span], texts)
+
+    def positions(self, text: int) -> Array:
+        """Where the tokens of the first text (0) or of its pair (1) are."""
+        return np.flatnonzero(self.texts == text)
 
 
 class Tokenizer:
@@ -40,7 +47,7 @@ class Tokenizer:
     def __call__(self, text: str, pair: str | None = None, limit: int | None = None) -> Tokens:
         """A text or a pair, with its special tokens. A `limit` truncates the longest first."""
         tokens = self._encode(text, pair, limit)
-        return Tokens(tokens.ids.copy(), tokens.segments.copy())  # the caller may change them
+        return tokens[np.arange(len(tokens))]  # a copy, which the caller may change
 
     def _encode_afresh(self, text: str, pair: str | None, limit: int | None) -> Tokens:
         encoded = self.backend(
@@ -53,7 +60,10 @@ class Tokenizer:
             verbose=False,
         )
         ids, segments = encoded["input_ids"][0], encoded["token_type_ids"][0]
-        return Tokens(np.array(ids, dtype=np.int32), np.array(segments, dtype=np.int8))
+        texts = None
+        if encoded.is_fast:
+            texts = np.array([-1 if n is None else n for n in encoded.sequence_ids()], np.int8)
+        return Tokens(np.array(ids, np.int32), np.array(segments, np.int8), texts)
 
 
 def shared_tokenizer(reference: str) -> Tokenizer:

@@ -1,27 +1,39 @@
 """The training loop."""
 
 import math
-import time
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
-from clarity_bench.data.split import Split
 from clarity_bench.errors import Diverged
+from clarity_bench.model import Array
 from clarity_bench.progress import say, track
-from clarity_bench.runner.batching import Item
-from clarity_bench.runner.checkpoint import Checkpoint
-from clarity_bench.scoring.metrics import macro_f1
+from clarity_bench.runner.batching import EncodedExample, pass_tokens, spans_within
+from clarity_bench.runner.checkpoint import TrainingState
+from clarity_bench.runner.losses import objective
+from clarity_bench.runner.network import Network, Objective, Tensors
 from clarity_bench.settings import NeuralSettings
-
-if TYPE_CHECKING:
-    from clarity_bench.runner.model import NeuralModel
 
 GPU_STEPS_PER_CHECK = 50
 """Reading the loss makes the host wait for the GPU, so it is done seldom."""
+
+
+class Rows(NamedTuple):
+    examples: Sequence[EncodedExample]
+    targets: Mapping[str, Array]
+
+
+class Recipe(NamedTuple):
+    """What a system decides about its training."""
+
+    settings: NeuralSettings
+    loss: Objective
+    rate_multiplier: Callable[[str], float]
+    score: Callable[[Tensors], dict[str, float]]
+    """From the logits of the validation rows, each task's macro-F1."""
 
 
 def rate_factor(step: int, steps: int, settings: NeuralSettings) -> float:
@@ -31,13 +43,12 @@ def rate_factor(step: int, steps: int, settings: NeuralSettings) -> float:
     return (steps - step) / (steps - warmup) if settings.schedule == "linear" else 1.0
 
 
-def make_optimizer(model: "NeuralModel[Any]") -> torch.optim.AdamW:
-    settings = model.settings
+def make_optimizer(network: Network, recipe: Recipe) -> torch.optim.AdamW:
     groups: dict[tuple[float, float], list[torch.Tensor]] = {}
-    for name, parameter in model.network.named_parameters():
+    for name, parameter in network.named_parameters():
         if parameter.requires_grad:
-            peak = settings.learning_rate * model.rate_multiplier(name)
-            decay = settings.weight_decay if parameter.ndim > 1 else 0.0
+            peak = recipe.settings.learning_rate * recipe.rate_multiplier(name)
+            decay = recipe.settings.weight_decay if parameter.ndim > 1 else 0.0
             groups.setdefault((peak, decay), []).append(parameter)
     return torch.optim.AdamW(
         [{"params": p, "peak": peak, "weight_decay": decay} for (peak, decay), p in groups.items()],
@@ -46,100 +57,128 @@ def make_optimizer(model: "NeuralModel[Any]") -> torch.optim.AdamW:
 
 
 class Trainer:
-    def __init__(self, model: "NeuralModel[Any]", train: Split, validation: Split) -> None:
-        self.model, self.network, self.validation = model, model.network, validation
-        self.settings: NeuralSettings = model.settings
-        self.items = [
-            replace(item, windows=model.training_windows(item.windows))
-            for item in model.items(train.examples)
-        ]
-        self.validation_items = model.items(validation.examples)
-        self.labels = {task: train.labels(task) for task in model.tasks}
-        self.optimizer = make_optimizer(model)
-        self.epoch_steps: int = math.ceil(len(train) / self.settings.batch_size)
-        self.steps = self.epoch_steps * self.settings.epochs
-        frozen = {name for name, p in self.network.named_parameters() if not p.requires_grad}
-        weights = {k: v for k, v in self.network.state_dict().items() if k not in frozen}
-        path = model.context.scratch / "checkpoint.safetensors"
-        self.checkpoint = Checkpoint(path, weights, self.optimizer)
+    def __init__(
+        self, network: Network, recipe: Recipe, train: Rows, validation: Rows, scratch: Path
+    ) -> None:
+        self.network, self.recipe, self.settings = network, recipe, recipe.settings
+        self.train, self.validation = train, validation
+        self.optimizer = make_optimizer(network, recipe)
+        self.trained = [each for each in network.parameters() if each.requires_grad]
+        self.epochs = self.settings.planned_epochs(len(train.examples))
+        self.epoch_steps = math.ceil(len(train.examples) / self.settings.batch_size)
+        self.steps = self.epoch_steps * self.epochs
+        self.state = TrainingState(scratch, network, self.optimizer)
+        self.earlier_seconds = 0.0
+        """The time spent before an interruption."""
 
     def run(self) -> dict[str, Any]:
         """Train, leave the best epoch's weights in the network, and give the facts of the fit."""
-        self.checkpoint.restore()
-        history = self.checkpoint.history
-        self.model.context.extra_seconds += history.seconds
-        with track("Training", self.steps, len(history.epochs) * self.epoch_steps) as advance:
+        state = self.state
+        if state.restore():
+            self.earlier_seconds = state.progress.seconds
+            say(f"Resuming after step {state.progress.step} of {self.steps}.")
+        progress = state.progress
+        with track("Training", self.steps, progress.step) as advance:
             while not self.is_finished():
-                started = time.monotonic()
-                figures = {"loss": self.train_epoch(len(history.epochs), advance)}
-                figures |= self.validate()
-                history.epochs.append(figures)
+                figures = {"loss": self.train_epoch(advance), **self.validate()}
+                progress.epochs.append(figures)
+                state.loss.zero_()
+                state.validated = {}
                 if self.is_best(figures):
-                    self.checkpoint.keep_best()
-                seconds = time.monotonic() - started
-                history.seconds += seconds
-                if not self.is_finished():
-                    self.checkpoint.save_if_due(seconds)
+                    state.keep_best()
+                if not self.is_finished() and state.is_due(if_cheap=True):
+                    state.save()
                 summary = ", ".join(f"{name} {value:.3f}" for name, value in figures.items())
-                say(f"Epoch {len(history.epochs)}/{self.settings.epochs}: {summary}")
-        self.checkpoint.set_weights(self.checkpoint.best)
+                say(f"Epoch {len(progress.epochs)}/{self.epochs}: {summary}")
+        self.network.set_weights(state.best)
         self.network.zero_grad()
-        return {"epochs": history.epochs, "best_epoch": history.best_epoch}
+        return {"epochs": progress.epochs, "best_epoch": progress.best_epoch}
 
-    def train_epoch(self, epoch: int, advance: Callable[[int], None]) -> float:
-        # All chance in an epoch follows from the seed and the epoch, so a resume repeats it.
+    def train_epoch(self, advance: Callable[[int], None]) -> float:
+        """Take the steps that are left of this epoch, and give its mean loss."""
+        state, size = self.state, self.settings.batch_size
+        epoch = len(state.progress.epochs)
+        # All chance follows from the seed, the epoch and the step, so a resume repeats it.
         rng = np.random.default_rng([self.settings.seed, epoch])
-        torch.manual_seed(int(rng.integers(2**63)))
-        order = rng.permutation(len(self.items))
-        labels = {t: self.network.encoder.send(each[order]) for t, each in self.labels.items()}
+        seeds = rng.integers(2**63, size=self.epoch_steps).tolist()
+        order = rng.permutation(len(self.train.examples))
+        send = self.network.encoder.send
+        shuffled = {name: send(each[order]) for name, each in self.train.targets.items()}
         period = GPU_STEPS_PER_CHECK if self.network.device.kind == "cuda" else 1
-        total = torch.zeros((), device=self.network.device.id)
-        for index in range(self.epoch_steps):
-            span = slice(index * self.settings.batch_size, (index + 1) * self.settings.batch_size)
-            items = [self.items[row] for row in order[span]]
-            targets = {task: shuffled[span] for task, shuffled in labels.items()}
-            total += self.step(epoch * self.epoch_steps + index, items, targets)
-            if (self.epoch_steps - 1 - index) % period == 0 and not total.isfinite():
+        for index in range(state.progress.step - epoch * self.epoch_steps, self.epoch_steps):
+            torch.manual_seed(seeds[index])
+            span = slice(index * size, (index + 1) * size)
+            examples = [self.train.examples[row] for row in order[span]]
+            targets = {name: each[span] for name, each in shuffled.items()}
+            state.loss += self.step(state.progress.step, examples, targets)
+            state.progress.step += 1
+            is_due = state.is_due()
+            is_checked = is_due or (self.epoch_steps - 1 - index) % period == 0
+            if is_checked and not state.loss.isfinite():
                 raise diverged(epoch)
+            if is_due:
+                state.save()
             advance(1)
-        return float(total) / self.epoch_steps
+        return float(state.loss) / self.epoch_steps
 
     def step(
-        self, number: int, items: Sequence[Item], targets: dict[str, torch.Tensor]
+        self, number: int, examples: Sequence[EncodedExample], targets: Tensors
     ) -> torch.Tensor:
-        loss = self.network.backpropagate(items, targets, self.model.loss)
+        loss = self.network.backpropagate(examples, targets, self.recipe.loss)
+        scaler = self.network.scaler
+        scaler.unscale_(self.optimizer)
         if self.settings.clip is not None:
-            torch.nn.utils.clip_grad_norm_(self.network.parameters(), self.settings.clip)
+            torch.nn.utils.clip_grad_norm_(self.trained, self.settings.clip)
         for group in self.optimizer.param_groups:
             group["lr"] = group["peak"] * rate_factor(number, self.steps, self.settings)
-        self.optimizer.step()
+        scaler.step(self.optimizer)
+        scaler.update()
+        # Fused AdamW doesn't mark what it changes, and `Linear` goes by that mark.
+        torch.autograd.graph.increment_version(self.trained)
         return loss
 
     def validate(self) -> dict[str, float]:
-        """Each task's macro-F1 on the validation part."""
-        if not self.validation_items:
+        """The loss and each task's macro-F1 on the validation rows."""
+        if not self.validation.examples:
             return {}
-        outputs = self.model.infer(self.validation_items, lambda tokens: None)
-        if any(np.isnan(array).any() for array in outputs.values()):
-            raise diverged(len(self.checkpoint.history.epochs))
-        return {
-            f"validation {task}": macro_f1(prediction.labels, self.validation.gold[task])
-            for task, prediction in self.model.decode(outputs).items()
-        }
+        logits = self.validation_logits()
+        if any(each.isnan().any() for each in logits.values()):
+            raise diverged(len(self.state.progress.epochs))
+        send = self.network.encoder.send
+        with torch.no_grad():
+            terms = self.recipe.loss(
+                {name: each.to(self.network.device.id) for name, each in logits.items()},
+                {name: send(each) for name, each in self.validation.targets.items()},
+            )
+        figures = {"loss": float(objective(terms, terms)), **self.recipe.score(logits)}
+        return {f"validation {name}": value for name, value in figures.items()}
+
+    def validation_logits(self) -> Tensors:
+        state, examples = self.state, self.validation.examples
+        done = max(map(len, state.validated.values()), default=0)
+        for span in spans_within(examples, pass_tokens(self.network.device)):
+            if span.start >= done:
+                logits = self.network.infer(examples[span])
+                for name, earlier in state.validated.items():
+                    logits[name] = torch.cat([earlier, logits[name]])
+                state.validated = logits
+                if state.is_due():
+                    state.save()
+        return state.validated
 
     def is_best(self, figures: dict[str, float]) -> bool:
         """Whether the tasks' mean gained strictly. Without validation, the latest epoch is best."""
-        history = self.checkpoint.history
-        if not history.best_epoch or not self.validation_items:
+        progress = self.state.progress
+        if not progress.best_epoch or not self.validation.examples:
             return True
-        best = history.epochs[history.best_epoch - 1]
-        scores = [name for name in figures if name != "loss"]
+        best = progress.epochs[progress.best_epoch - 1]
+        scores = [name for name in figures if name not in ("loss", "validation loss")]
         return sum(figures[name] for name in scores) > sum(best[name] for name in scores)
 
     def is_finished(self) -> bool:
-        history = self.checkpoint.history
-        done = len(history.epochs)
-        return done == self.settings.epochs or done - history.best_epoch == self.settings.patience
+        progress = self.state.progress
+        done = len(progress.epochs)
+        return done == self.epochs or done - progress.best_epoch == self.settings.patience
 
 
 def diverged(epoch: int) -> Diverged:

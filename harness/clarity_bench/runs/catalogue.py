@@ -1,8 +1,10 @@
 """List, find and prune stored runs."""
 
+import shutil
 from collections.abc import Iterable
 
 from clarity_bench.errors import BenchError, unknown
+from clarity_bench.files import folder_bytes
 from clarity_bench.progress import say
 from clarity_bench.runs.committed import committed_results, restore
 from clarity_bench.runs.record import Record, Run, run_name
@@ -166,3 +168,14 @@ def delete(*references: str, workspace: Workspace | None = None) -> int:
                 f"{each.name} keeps its {each.split} scores, but has lost a member to predict with."
             )
     return freed + sum(map(store.fits.remove, fit_keys(named) - fit_keys(left)))
+
+
+def prune_cache(*, workspace: Workspace | None = None) -> int:
+    """Delete the states and features of frozen models, and give the bytes freed."""
+    store = (workspace or Workspace()).store
+    if store.runs.is_busy():
+        raise BenchError("A run is under way, and may need the cache. Wait for it.")
+    freed = sum(map(folder_bytes, store.computed))
+    for folder in store.computed:
+        shutil.rmtree(folder, ignore_errors=True)
+    return freed

@@ -183,7 +183,7 @@ def make_plan(
     if isinstance(settings, NeuralSettings):
         resolved["more_encoders"] = tuple(map(pin, settings.more_encoders))
         if settings.precision == "auto":
-            resolved["precision"] = "bf16" if device.fast_bf16 else "fp32"
+            resolved["precision"] = device.precision
     settings = settings.model_copy(update=resolved)
     return Plan(system, profile, overrides, settings, tasks, workspace, device, limit)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from clarity_bench.errors import BenchError, gist
-from clarity_bench.files import checksums, digest, flush, is_locked, locked, writing
+from clarity_bench.files import checksums, digest, flush, folder_bytes, is_locked, locked, writing
 from clarity_bench.progress import say
 
 FORMAT = 1
@@ -83,8 +83,7 @@ class Shelf:
         return _keys(self.scratch(""))
 
     def size(self, key: str) -> int:
-        paths = [*self.path(key).rglob("*"), *self.scratch(key).rglob("*")]
-        return sum(path.stat().st_size for path in paths if path.is_file())
+        return folder_bytes(self.path(key)) + folder_bytes(self.scratch(key))
 
     def read(self, key: str) -> Manifest:
         return read_manifest(self.path(key), f"{self.kind}.json")
@@ -163,3 +162,5 @@ class Store:
         self.outputs = Shelf(root, "output")
         self.runs = Shelf(root, "run")
         self.cache = root / "cache"
+        self.computed = [self.cache / name for name in ("states", "features", "pairs")]
+        """The parts of the cache that can be computed again."""

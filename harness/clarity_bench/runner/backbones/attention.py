@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
+from clarity_bench.runner.backbones.dropout import draw_mask, dropout
 from clarity_bench.runner.device import send
-from clarity_bench.runner.dropout import draw_mask, dropout
 
 MOST_PADDED = 3
 """Padding may multiply the tokens by this much."""
@@ -47,8 +47,9 @@ class Separate(Attention):
     def __call__(
         self, query: Tensor, key: Tensor, value: Tensor, rate: float, bias: Bias | None = None
     ) -> Tensor:
-        # The CPU's fused kernel has no dropout, and no gradient for a bias.
-        by_hand = key.is_cpu and (rate > 0 or (bias is not None and key.requires_grad))
+        # The CPU's fused kernel has no dropout and no gradient for a bias, and is slow in bf16.
+        trains_bias = bias is not None and key.requires_grad
+        by_hand = key.is_cpu and (rate > 0 or trains_bias or key.dtype == torch.bfloat16)
         runs = []
         for length, same in groupby(self.lengths):
             count = len(list(same))
@@ -118,32 +119,48 @@ def choose_attention(lengths: Sequence[int], device: torch.device) -> Attention:
     return Together(lengths, device)
 
 
+def _rounded_up(length: int) -> int:
+    """One of 16 lengths up to 512. For each new shape, oneDNN compiles and keeps its own code."""
+    step = max(16, 1 << (length - 1).bit_length() >> 3)
+    return length + -length % step
+
+
 class _ByHand(torch.autograd.Function):
-    """Attention with dropout, in as few passes over the scores as possible."""
+    """Attention in as few passes over the scores as possible."""
 
     @staticmethod
     def forward(
         ctx: Any, q: Tensor, k: Tensor, v: Tensor, bias: Tensor | None, rate: float
     ) -> Tensor:
-        q = q * q.shape[-1] ** -0.5
+        length = q.shape[2]
+        q, k, v = map(_padded, (q * q.shape[-1] ** -0.5, k, v))
         weights = q @ k.mT
         if bias is not None:
-            weights += bias
+            weights[..., :length, :length] += bias
+        weights[..., length:] = -torch.inf
         torch.softmax(weights, -1, out=weights)
         kept, ctx.scale = weights, 1.0
         if rate:
-            kept, ctx.scale = draw_mask(weights, rate)
-            kept *= weights
-        output: Tensor = (kept @ v).mul_(ctx.scale)
+            mask, ctx.scale = draw_mask(weights, rate)
+            kept = mask * weights
+        output = kept @ v
+        if rate:
+            output *= ctx.scale
         ctx.save_for_backward(q, k, v, weights, kept, output)
-        return output
+        return output[:, :, :length]
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
         q, k, v, weights, kept, output = ctx.saved_tensors
-        mean = (gradients[0] * output).sum(-1, keepdim=True)
-        d_output = gradients[0] * ctx.scale
+        length, d_output = gradients[0].shape[2], _padded(gradients[0])
+        mean = (d_output * output).sum(-1, keepdim=True)
+        d_output = d_output * ctx.scale
         d_scores = (d_output @ v.mT).mul_(kept).addcmul_(weights, mean, value=-1)
-        d_q = (d_scores @ k).mul_(q.shape[-1] ** -0.5)
-        d_bias = d_scores if ctx.needs_input_grad[3] else None
-        return d_q, d_scores.mT @ q, kept.mT @ d_output, d_bias, None
+        d_inputs = (d_scores @ k).mul_(q.shape[-1] ** -0.5), d_scores.mT @ q, kept.mT @ d_output
+        d_bias = d_scores[..., :length, :length] if ctx.needs_input_grad[3] else None
+        return *(each[:, :, :length] for each in d_inputs), d_bias, None
+
+
+def _padded(tensor: Tensor) -> Tensor:
+    missing = _rounded_up(tensor.shape[2]) - tensor.shape[2]
+    return (nn.functional.pad(tensor, (0, 0, 0, missing)) if missing else tensor).contiguous()

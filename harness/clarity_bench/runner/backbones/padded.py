@@ -1,8 +1,8 @@
-"""Run a Hugging Face encoder of any architecture over windows, with little padding."""
+"""Run a Hugging Face model of any architecture over windows, with little padding."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -19,7 +19,7 @@ PADDING = 0.1
 """The largest share of a padded row that may be padding."""
 
 
-class Encoder(nn.Module):
+class Backbone(nn.Module):
     """Any architecture, on groups of windows with about the same length."""
 
     def __init__(self, model: Any) -> None:
@@ -27,6 +27,7 @@ class Encoder(nn.Module):
         self.model = model
         self.config = model.config
         self.checkpointing = False
+        self.frozen_layers = 0
         # RoBERTa and its kin count positions from just after the padding index.
         table = getattr(getattr(model.base_model, "embeddings", None), "position_embeddings", None)
         padding = getattr(table, "padding_idx", None)
@@ -40,7 +41,19 @@ class Encoder(nn.Module):
                 states[row] = state[: 1 if first_only else len(windows[row])]
         return torch.cat([states[row] for row in range(len(windows))])
 
-    def run_padded(self, windows: Sequence[Tokens]) -> Iterator[tuple[list[int], Any]]:
+    def layer_states(self, windows: Sequence[Tokens], layers: Sequence[int]) -> Tensor:
+        """[tokens, layers, width]: the outputs of these layers, which count from 1."""
+        states = {}
+        for rows, output in self.run_padded(windows, output_hidden_states=True):
+            chosen = torch.stack([output.hidden_states[layer] for layer in layers], dim=2)
+            for row, state in zip(rows, chosen, strict=True):
+                states[row] = state[: len(windows[row])]
+        return torch.cat([states[row] for row in range(len(windows))])
+
+    def run_padded(
+        self, windows: Sequence[Tokens], **options: object
+    ) -> Iterator[tuple[list[int], Any]]:
+        """For each group of windows, their positions in `windows` and the model's output."""
         groups: list[list[int]] = []
         for row in sorted(range(len(windows)), key=lambda row: -len(windows[row])):
             if not groups or len(windows[row]) < (1 - PADDING) * len(windows[groups[-1][0]]):
@@ -55,7 +68,36 @@ class Encoder(nn.Module):
             inputs = {"input_ids": ids, "attention_mask": mask}
             if self.has_segments:
                 inputs["token_type_ids"] = segments
-            yield rows, self.model(**{name: self.send(array) for name, array in inputs.items()})
+            tensors = {name: self.send(array) for name, array in inputs.items()}
+            yield rows, self.model(**tensors, **options)
+
+    @property
+    def layers(self) -> nn.ModuleList:
+        for module in self.model.modules():
+            if isinstance(module, nn.ModuleList) and len(module) == self.config.num_hidden_layers:
+                return module
+        raise BenchError(
+            f"The layers of {self.config.model_type} share their weights, so they can't be frozen "
+            "in part. Use --set frozen_layers=0."
+        )
+
+    def freeze(self, count: int) -> None:
+        """Train only the layers above the lowest `count`. The rest runs without dropout."""
+        if count > len(self.layers):
+            raise BenchError(
+                f"The encoder has {len(self.layers)} layers, so {count} can't be frozen. "
+                "Lower frozen_layers."
+            )
+        self.frozen_layers = count
+        self.model.requires_grad_(False)
+        self.layers[count:].requires_grad_(True)
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        if self.frozen_layers:
+            self.model.eval()
+            self.layers[self.frozen_layers :].train(mode)
+        return self
 
     def firsts(self, hidden: Tensor, lengths: Sequence[int]) -> Tensor:
         """Of the states of all tokens, that at position 0 of each window."""
