@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from clarity_bench import BenchError
-from clarity_bench.hardware import choose_device
+from clarity_bench.runner.selection import choose_device
 
 ROOT = Path(__file__).parents[1]
 SECONDS, TEST_SECONDS, START_SECONDS = 570, 210, 45

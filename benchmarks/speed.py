@@ -18,9 +18,10 @@ from tabulate import tabulate
 
 import clarity_bench as cb
 import workload
-from clarity_bench.errors import gist
-from clarity_bench.hardware import choose_device, peak_memory
+from clarity_bench.base.errors import first_line
+from clarity_bench.base.hardware import peak_memory
 from clarity_bench.runner.cost import matmul_rate
+from clarity_bench.runner.selection import choose_device
 from contenders import Configured, Onnx, Published, Runner
 
 warnings.simplefilter("ignore")
@@ -71,7 +72,7 @@ def measure_apart(arguments, seconds):
         except multiprocessing.TimeoutError:
             return {"failed": "out of time, or killed"}
         except Exception as error:
-            return {"failed": gist(error)[:100]}
+            return {"failed": first_line(error)[:100]}
 
 
 def ratios(results):

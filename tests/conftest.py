@@ -10,8 +10,8 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 import clarity_bench as cb
-from clarity_bench import registry
 from clarity_bench.cli import main
+from clarity_bench.plugin import registry
 from helpers import ROOT, SAMPLE, make_encoder
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -25,7 +25,7 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("BENCH_RUNS_DIR", str(tmp_path / "store"))
     monkeypatch.setenv("COLUMNS", "80")
     cache = tmp_path.parent / "cache"
-    monkeypatch.setattr("clarity_bench.data.files.user_cache_path", lambda *_, **__: cache)
+    monkeypatch.setattr("clarity_bench.formats.reading.user_cache_path", lambda *_, **__: cache)
     monkeypatch.delenv("BENCH_DATA_DIR", raising=False)
     registry.plugins.cache_clear()
 

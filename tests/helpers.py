@@ -2,7 +2,7 @@ import json
 from pathlib import Path
 
 import clarity_bench as cb
-from clarity_bench.hardware import cpu
+from clarity_bench.base.hardware import cpu
 
 ROOT = Path(__file__).parents[1]
 SAMPLE = ROOT / "harness" / "clarity_bench" / "data" / "sample"
@@ -64,7 +64,7 @@ def new_model(system, settings, profile="quick", device=None):
 
     workspace = cb.Workspace("sample")
     plan = make_plan(system, profile, settings, workspace, device or cpu())
-    job = plan.jobs(plan.partitions("dev")[0])[0]
+    job = plan.jobs("dev")[0]
     return job.new_model(workspace.store, plan.device)
 
 

@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from clarity_bench.hardware import choose_device
+from clarity_bench.runner.selection import choose_device
 from helpers import new_model
 
 DEVICES = [

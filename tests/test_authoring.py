@@ -94,4 +94,4 @@ def test_a_plugin_adds_a_benchmark(bench, own, install, tmp_path):
     install("rival", BRINGS.format(path=str(tmp_path / "a.toml")))
     assert all(package in bench.refusal(*words, "own") for package in ("brings", "rival"))
     Path("a.toml").write_text("[broken")
-    assert "skipping benchmarks of brings" in bench(*words, "sample").stderr
+    assert "Skipping benchmarks of brings" in bench(*words, "sample").stderr

@@ -108,7 +108,7 @@ DAMAGE = {
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
-def test_a_damaged_checkpoint_is_passed_over(tiny, monkeypatch, capsys, every_step, damage):
+def test_a_damaged_checkpoint_is_passed_over(tiny, monkeypatch, caplog, every_step, damage):
     tiny |= {"epochs": 1, "batch_size": 20}
     whole = chunked(tiny, runs_dir="elsewhere")
     interrupt(monkeypatch, Trainer, "step", at=4)
@@ -117,7 +117,7 @@ def test_a_damaged_checkpoint_is_passed_over(tiny, monkeypatch, capsys, every_st
     _, latest = sorted(Path("store/unfinished").rglob("checkpoint*"))
     latest.write_bytes(DAMAGE[damage](latest.read_bytes()))
     assert_same(chunked(tiny), whole)
-    log = capsys.readouterr().err
+    log = caplog.text
     assert "is damaged" in log
     assert "Resuming after step 2 " in log
 
@@ -156,7 +156,7 @@ def test_a_kill_while_fold_2_is_saved_resumes_from_the_last_whole_state(bench, t
 
 @pytest.mark.parametrize("batch_size", [200, 60], ids=["the model's write", "a checkpoint's"])
 def test_a_full_disk_is_reported_and_loses_no_saved_step(
-    tiny, monkeypatch, capsys, every_step, batch_size
+    tiny, monkeypatch, caplog, every_step, batch_size
 ):
     tiny |= {"epochs": 1, "validation": 0, "batch_size": batch_size}
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
@@ -173,4 +173,4 @@ def test_a_full_disk_is_reported_and_loses_no_saved_step(
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert chunked(tiny).scores
-    assert "Resuming after step 1 " in capsys.readouterr().err
+    assert "Resuming after step 1 " in caplog.text

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import clarity_bench as cb
-from clarity_bench.registry import find_system
+from clarity_bench.plugin.registry import find_system
 from clarity_chunked.model import class_weights, windows
 from helpers import new_model, probabilities
 
@@ -69,7 +69,7 @@ def test_the_paper_profile_is_the_published_recipe(tiny):
         "more_encoders": (),
         "encoder_dropout": None,
         "freeze_embeddings": False,
-        "layers": None,
+        "encoder_layers": None,
         "frozen_layers": 0,
         "int8": False,
         "window": 512,

@@ -6,8 +6,8 @@ import pytest
 import torch
 
 import clarity_bench as cb
-from clarity_bench.hardware import Device
-from clarity_bench.registry import find_system
+from clarity_bench.base.hardware import Device
+from clarity_bench.plugin.registry import find_system
 from helpers import edit_rows, sets
 
 RUN = "run", "--benchmark", "sample", "--system"

@@ -93,7 +93,12 @@ def test_files_under_one_name_add_a_task_or_replace_one(sample):
     for label in ("Ambivalent", "Dodging", "Clear Reply"):
         Path("file").write_text(f"{label}\n" * 30)
         cb.score("file", name="team", workspace=sample)
-    (run,) = cb.stored_runs()
+    replaced, run = cb.stored_runs()
+    assert (cb.find_run("team", workspace=sample).id, replaced.labels("clarity")[0]) == (
+        run.id,
+        "Ambivalent",
+    )
+    assert {row.run for row in cb.leaderboard(workspace=sample).rows} == {run.id}
     assert (run.labels("clarity")[0], run.labels("evasion")[0]) == ("Clear Reply", "Dodging")
 
 
@@ -103,3 +108,11 @@ def test_a_run_scored_twice_is_not_two_seeds(own):
     cb.run("majority", workspace=cb.Workspace("own"))
     (row,) = cb.leaderboard(task="clarity", workspace=cb.Workspace("own")).rows
     assert (row.seeds, row.sd) == (1, None)
+
+
+def test_limited_runs_are_compared_but_not_ranked(sample):
+    runs = cb.run_all(["majority", "tfidf"], limit=20, workspace=sample)
+    found = cb.compare(*runs, task="clarity").data()
+    assert ([row["rank"] for row in found["rows"]], len(found["pairs"])) == ([None, None], 1)
+    with pytest.raises(cb.BenchError, match="different items"):
+        cb.compare(runs[0], cb.run("tfidf", limit=21, workspace=sample))

@@ -11,9 +11,10 @@ import numpy as np
 import pyarrow.json
 import pyarrow.parquet
 import pytest
+import sklearn
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.model_selection import StratifiedKFold
+from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold
 
 import clarity_bench as cb
 from clarity_bench.data.folds import Fold, Holdout, Partition
@@ -62,7 +63,9 @@ def test_a_parquet_file_is_read_by_its_contents(own):
         pyarrow.parquet.write_table(table[:rows], folder / "dev.parquet")
         os.utime(folder / "dev.parquet", (0, 0))
         expected = cb.Workspace("sample").split("dev").take(range(rows))
-        assert cb.Workspace("own").split("dev").digest == expected.digest
+        found = cb.Workspace("own").split("dev")
+        assert found.examples == expected.examples
+        assert found.gold["evasion"].tolist() == expected.gold["evasion"].tolist()
     (folder / "dev.parquet").write_text("Not found")
     with pytest.raises(cb.BenchError, match="whole copy"):
         cb.Workspace("own").split("dev")
@@ -180,6 +183,28 @@ def test_folds_cover_train_once_and_grouped_ones_share_no_answer(count, extra, g
     for part in [*parts, Partition(Holdout(0.1, grouped, seed)).apply(split)]:
         assert len(part.train) * len(part.validation) > 0
         assert not grouped or not {*split.groups[part.train]} & {*split.groups[part.validation]}
+
+
+@pytest.mark.skipif(sklearn.__version__ < "1.8", reason="its grouped folds were others")
+@pytest.mark.filterwarnings("ignore:The least populated")
+@given(st.integers(2, 7), st.integers(7, 90), st.booleans(), st.integers(0, 99))
+def test_folds_are_those_of_scikit_learn(count, rows, grouped, seed):
+    rng = np.random.default_rng(seed)
+    answers = [*range(count), *rng.integers(rows, size=rows - count)]
+    labels = rng.choice(4, size=rows, p=[0.5, 0.3, 0, 0.2])
+    examples = [cb.Example("", str(answer), "") for answer in answers]
+    split = cb.Split([""] * rows, examples, {"task": labels[:, None]})
+    groups = split.groups if grouped else np.arange(rows)
+    kind = StratifiedGroupKFold if grouped else StratifiedKFold
+    for each in [kind, GroupKFold] if np.bincount(labels).max() >= count else [GroupKFold]:
+        cutter = each(count, shuffle=True, random_state=seed)
+        cuts = cutter.split(labels, labels, None if each is StratifiedKFold else groups)
+        expected = [held.tolist() for _, held in cuts]
+        if all(expected):
+            break
+    assert [
+        Fold(count, k, grouped, seed).held_out(split).tolist() for k in range(count)
+    ] == expected
 
 
 def test_ungrouped_folds_are_the_papers(sample):

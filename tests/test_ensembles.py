@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import clarity_bench as cb
 from clarity_bench.runs.blending import join
-from clarity_bench.runs.record import Blend
+from clarity_bench.store.record import Blend
 from helpers import probabilities
 
 SAMPLE = "--benchmark", "sample"
@@ -147,3 +147,48 @@ def test_more_encoders_share_their_fits_with_single_runs(encoders, tiny, sample)
     found = cb.load(both).predict(sample.split("dev").examples)["clarity"]
     assert found.probabilities == pytest.approx(probabilities(both), abs=1e-6)
     cb.export(both, "clarity", "both.zip")
+
+
+def test_a_stack_takes_the_weights_with_the_least_held_out_log_loss(bench, sample, pair):
+    held = cb.run_all(["tfidf", "majority"], "cv", workspace=sample)
+    words = "ensemble", "tfidf", "majority", "--method", "stack", *SAMPLE
+    run = cb.find_run(bench.json(*words)["run"])
+    share = run.record.blend.weights[0]
+
+    def log_loss(share):
+        total = 0
+        for task, gold in held[0].items.gold.items():
+            mean = share * probabilities(held[0], task) + (1 - share) * probabilities(held[1], task)
+            total -= np.log(mean[np.arange(len(gold)), gold[:, 0]]).mean()
+        return total
+
+    assert log_loss(share) <= min(map(log_loss, np.linspace(0, 1, 101))) + 1e-4
+    mean = share * probabilities(pair[0]) + (1 - share) * probabilities(pair[1])
+    assert probabilities(run) == pytest.approx(mean)
+    assert (run.record.blend.fitted_on, run.record.caveats) == ("cv", [])
+    assert bench.json(*words, "--split", "cv")["caveats"]
+    assert cb.export(run, "clarity", "a.zip").record.blend.weights == run.record.blend.weights
+
+
+def test_a_stack_finds_the_validation_rows_in_its_members_fits(tiny, sample):
+    options = {"profile": "quick", "settings": tiny, "workspace": sample}
+    members = cb.run_all(["first-chunk", "chunk-maxpool"], **options)
+    fits = sample.store.fits.stored()
+    run = cb.ensemble(*members, method="stack", workspace=sample)
+    assert (run.record.blend.fitted_on, sample.store.fits.stored()) == ("validation", fits)
+    assert cb.run("first-chunk", "validation", **options).cached
+
+
+@pytest.mark.parametrize(
+    ("split", "changes", "cause"),
+    [
+        ("validation", {"split_seed": 1}, "different items"),
+        ("cv", {"folds": 5, "split_seed": 1}, "other rows in their folds"),
+        ("dev", {}, "Train first, with: bench run --system tfidf .* --split validation"),
+    ],
+)
+def test_a_stack_needs_the_same_held_out_rows(sample, split, changes, cause):
+    first = cb.run("majority", split, workspace=sample)
+    second = cb.run("tfidf", split, settings=changes, workspace=sample)
+    with pytest.raises(cb.BenchError, match=cause):
+        cb.ensemble(first, second, method="stack", workspace=sample)

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import clarity_bench as cb
-from helpers import edit_rows, plugin
+from helpers import edit_rows
 
 
 def test_a_submission_has_prediction_at_its_root(bench, sample):
@@ -45,20 +45,9 @@ def test_an_export_never_trains(own):
     workspace = cb.Workspace("own")
     run = cb.run("majority", workspace=workspace)
     cb.prune(workspace=workspace)
-    with pytest.raises(cb.BenchError, match=r"aren't in the store.*bench run --system majority"):
+    with pytest.raises(cb.BenchError, match=r"were pruned.*bench run --system majority"):
         cb.export(run, "clarity", "a.zip", workspace=workspace)
-    edit_rows(own / "train.jsonl", list.pop)
-    with pytest.raises(cb.BenchError, match="has changed"):
-        cb.export(run, "clarity", "a.zip", workspace=cb.Workspace("own"))
-
-
-def test_a_name_that_fits_different_runs_lists_them(sample, install):
-    ids = []
-    for body in ("a = 1", "a = 2"):
-        install("my_plugin", plugin("mine", body))
-        ids.append(cb.run("mine", workspace=sample).id)
-    with pytest.raises(cb.BenchError, match=f"(?s)several runs.*{ids[0]}.*{ids[1]}"):
-        cb.find_run("mine", workspace=sample)
+    assert workspace.store.fits.stored() == []
 
 
 def test_an_export_is_for_the_test_file_as_it_is_now(own):

@@ -10,7 +10,7 @@ import transformers
 from safetensors.torch import load_file
 
 import clarity_bench as cb
-from clarity_bench.hardware import cpu
+from clarity_bench.base.hardware import cpu
 from clarity_bench.runner import cache, frozen
 from clarity_bench.runner.backbones.packed import Packed
 from helpers import ARCHITECTURES, chunked, probabilities
@@ -88,14 +88,14 @@ def test_only_what_was_trained_is_saved(tiny, sample):
         cb.load("saved").label("Why?", "Because.")
 
 
-def test_past_its_bound_the_cache_stops_growing(tiny, monkeypatch, capsys):
+def test_past_its_bound_the_cache_stops_growing(tiny, monkeypatch, caplog):
     tiny |= {"frozen_layers": 1, "epochs": 1}
     monkeypatch.setattr(cache, "SHARD_TOKENS", 500)
     whole = chunked(tiny, runs_dir="elsewhere")
     monkeypatch.setattr(frozen, "MOST_BYTES", 50_000)
     assert probabilities(chunked(tiny)) == pytest.approx(probabilities(whole), abs=1e-5)
     assert len(list(Path("store/cache/states").rglob("shard*"))) == 2
-    assert "--prune-cache" in capsys.readouterr().err
+    assert "--prune-cache" in caplog.text
 
 
 def test_the_cache_is_shown_and_pruned(bench, tiny):
@@ -108,12 +108,12 @@ def test_the_cache_is_shown_and_pruned(bench, tiny):
 
 @pytest.mark.parametrize("architecture", ["roberta", "modernbert", "distilbert"])
 def test_the_top_layers_can_be_dropped(encoders, tiny, sample, architecture):
-    run = chunked(tiny | {"encoder": encoders(architecture), "layers": 1, "epochs": 1})
+    run = chunked(tiny | {"encoder": encoders(architecture), "encoder_layers": 1, "epochs": 1})
     fitted = cb.load(run, workspace=sample)
     assert len(fitted.models[0].network.encoder.layers) == 1
 
 
-@pytest.mark.parametrize("setting", ["layers", "frozen_layers"])
+@pytest.mark.parametrize("setting", ["encoder_layers", "frozen_layers"])
 def test_more_layers_than_there_are_is_refused(tiny, setting):
     with pytest.raises(cb.BenchError, match="has 2 layers"):
         chunked(tiny | {setting: 3})

@@ -15,8 +15,8 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_map_only
 
 import clarity_bench as cb
-from clarity_bench.hardware import Device
-from clarity_bench.registry import find_system
+from clarity_bench.base.hardware import Device
+from clarity_bench.plugin.registry import find_system
 from clarity_bench.runner.backbones import wrap
 from clarity_bench.runner.device import accelerator
 from clarity_bench.runner.loading import load_encoder
@@ -126,10 +126,10 @@ def test_a_gpu_gets_the_precision_and_the_profile_that_suit_it(gpu, card, precis
 
 
 @pytest.mark.parametrize("card", [("V100", 7, 0, 16), ("P100", 6, 0, 16), ("GTX 1080", 6, 1, 8)])
-def test_a_gpu_without_kernels_is_named_with_the_remedy(gpu, capsys, card):
+def test_a_gpu_without_kernels_is_named_with_the_remedy(gpu, caplog, card):
     gpu(*card)
     assert accelerator("auto") is None
-    assert "CUDA 12.6" in capsys.readouterr().err
+    assert "CUDA 12.6" in caplog.text
     with pytest.raises(cb.BenchError, match=f"no kernels for the {card[0]}"):
         accelerator("cuda")
 

@@ -33,7 +33,7 @@ def test_an_installed_copy_runs_the_sample(tmp_path, tiny, route):
     call(*pip, "install", "--no-deps", "--target", site, package)
     shutil.rmtree(source)
     environment = os.environ | {"PYTHONPATH": str(site)}
-    where = "from clarity_bench.files import BUNDLED; print(BUNDLED)"
+    where = "from clarity_bench.base.files import BUNDLED; print(BUNDLED)"
     assert call(sys.executable, "-c", where, env=environment).startswith(str(site))
     assert not {"harness", "plugins"} & {path.name for path in site.iterdir()}
 

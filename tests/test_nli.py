@@ -8,8 +8,8 @@ import transformers
 from sklearn.metrics import f1_score
 
 import clarity_bench as cb
-from clarity_bench.pretrained import pin
-from clarity_bench.registry import find_system
+from clarity_bench.base.pretrained import pin
+from clarity_bench.plugin.registry import find_system
 from clarity_bench.runner import features
 from clarity_nli import fusion
 from clarity_nli.flat import class_weights
@@ -166,11 +166,11 @@ def test_each_pair_is_computed_once_even_across_an_interruption(tiny_nli, sample
         cb.classify_pairs(context, model, pairs * 2, 32)
     whole = cb.classify_pairs(context, model, pairs * 2, 32)["neutral"]
     assert (computed[:2], sum(computed) - computed[2]) == ([32, 32], 108)
-    computed.clear()
+    done = len(computed)
     backwards = cb.classify_pairs(context, model, pairs[::-1], 32)["neutral"]
     assert (backwards[::-1] == whole[:108]).all()
     cb.classify_pairs(context, model, pairs[:5], 16)
-    assert computed == [5]
+    assert computed[done:] == [5]
     for shard in Path("store/cache").rglob("shard*"):
         shard.write_bytes(shard.read_bytes()[:-4] + bytes(4))
     assert cb.classify_pairs(context, model, pairs, 32)["neutral"] == pytest.approx(whole[:108])

@@ -5,8 +5,8 @@ import pytest
 import torch
 
 import clarity_bench as cb
-from clarity_bench import hardware
-from clarity_bench.hardware import Device
+from clarity_bench.base import hardware
+from clarity_bench.base.hardware import Device
 from clarity_bench.runner.backbones.linear import Int8Linear, Linear
 from helpers import chunked, new_model, probabilities
 from neural import DEVICES, assert_close, gradients, prepared

@@ -10,7 +10,7 @@ import pyarrow.parquet
 import pytest
 
 import clarity_bench as cb
-from clarity_bench.data import streams
+from clarity_bench.formats import streams
 from helpers import probabilities
 
 SAMPLE = "--benchmark", "sample"

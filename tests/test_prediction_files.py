@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import clarity_bench as cb
-from clarity_bench.data import tables
+from clarity_bench.formats import sheets
 
 LABELS = ["Clear Reply", "Ambivalent", "Ambivalent", "Clear Non-Reply", "Ambivalent"] * 6
 NUMBERED = list(enumerate(LABELS))
@@ -170,7 +170,7 @@ def test_a_zip_gives_its_one_prediction_file(sample):
 
 def test_oversized_files_and_archives_are_refused(sample, monkeypatch):
     sample.split("dev")
-    monkeypatch.setattr(tables, "MAX_BYTES", 1_000_000)
+    monkeypatch.setattr(sheets, "MAX_BYTES", 1_000_000)
     with pytest.raises(cb.BenchError, match="the limit is 1 MB"):
         read("\n" * 2_000_000, sample)
     with pytest.raises(cb.BenchError, match="the limit is 1 MB"):

@@ -5,8 +5,8 @@ from zipfile import ZipFile
 import pytest
 
 import clarity_bench as cb
-from clarity_bench.report.publishing import render_pages
-from clarity_bench.runs.committed import committed_results, restore
+from clarity_bench.report.pages import render_pages
+from clarity_bench.store.committed import committed_results, restore
 from helpers import ROOT, probabilities
 
 COMMITTED = committed_results(ROOT / "leaderboards")
@@ -20,7 +20,7 @@ def workspaces():
 
 @pytest.mark.parametrize("result", COMMITTED, ids=lambda result: result.folder.name)
 def test_each_committed_score_follows_from_its_predictions(real, workspaces, result):
-    run = restore(result.record, result.folder, workspaces.setdefault("real", real))
+    run = restore(result, workspaces.setdefault("real", real))
     assert set(run.scores) == set(result.scores)
     for task, stated in result.scores.items():
         assert run.signature(task) == stated["signature"]

@@ -21,7 +21,7 @@ LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_AUTH_MODE": "disabled
 CLUSTER = """
 import os, sys
 from ray.cluster_utils import Cluster
-from clarity_bench.runs.cluster import without_telemetry
+from clarity_bench.runs.executors.cluster import without_telemetry
 
 cluster = Cluster(enable_token_auth=False)
 for node in ("one", "two"):  # each with a cache folder of its own
@@ -29,7 +29,9 @@ for node in ("one", "two"):  # each with a cache folder of its own
     with without_telemetry():
         cluster.add_node(num_cpus=1, object_store_memory=2**27, include_dashboard=False)
 print(cluster.address, flush=True)
-sys.stdin.read()
+for line in sys.stdin:  # as an autoscaler would
+    os.environ["CUDA_VISIBLE_DEVICES"] = "0"
+    cluster.add_node(num_cpus=1, num_gpus=1, object_store_memory=2**27)
 cluster.shutdown()
 """
 
@@ -42,7 +44,7 @@ def cluster(tmp_path_factory):
     with subprocess.Popen(command, cwd=folder, env=os.environ | LOOPBACK, **pipes) as process:
         address = process.stdout.readline().strip()
         assert address.startswith("127.0.0.1:")
-        yield folder, ["--executor", "ray", "--address", address]
+        yield folder, ["--executor", "ray", "--address", address], process.stdin
 
 
 def start(bench, *words):
@@ -67,7 +69,7 @@ def worker_holding(lock):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="finds the worker through /proc")
 def test_four_folds_give_the_local_result_though_a_worker_is_killed(bench, cluster, tiny):
-    folder, on_ray = cluster
+    folder, on_ray, _ = cluster
     tiny |= {"folds": 4, "epochs": 12, "encoder": shutil.copytree(tiny["encoder"], "encoder")}
     process = start(bench, "run", "--system", "chunk-maxpool", *sets(tiny), *on_ray)
     while not (saved := next(folder.glob("*/*/worker/unfinished/fits/*/checkpoint*"), None)):
@@ -105,6 +107,33 @@ def test_a_jobs_error_comes_back_as_a_message(bench, cluster):
     log = process.communicate(timeout=120)[1]
     assert "Error: llm-prompt has no default endpoint" in log
     assert "Traceback" not in log
+
+
+def test_a_client_address_connects(bench, cluster):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = str(free.getsockname()[1])
+    options = "--address", cluster[1][-1], "--host", "127.0.0.1", "--port", port, "--mode", "legacy"
+    command = [sys.executable, "-m", "ray.util.client.server", *options]
+    with subprocess.Popen(command, env=os.environ | LOOPBACK) as server:
+        try:
+            while server.poll() is None:
+                with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+                    break
+                time.sleep(0.1)
+            on_ray = "--executor", "ray", "--address", f"ray://127.0.0.1:{port}"
+            assert result(start(bench, "run", "--system", "majority", *on_ray))[0]["items"] == 30
+        finally:
+            server.terminate()
+
+
+@pytest.mark.skipif(shutil.which("nvidia-smi"), reason="its GPU node is one by name only")
+def test_cuda_waits_for_a_gpu_node(bench, cluster):
+    process = start(bench, "run", "--system", "majority", "--device", "cuda", *cluster[1])
+    assert any("waits for one" in line for line in process.stderr)
+    time.sleep(1)
+    assert process.poll() is None
+    print(file=cluster[2], flush=True)
+    assert "finds no such GPU" in process.communicate(timeout=120)[1]  # said by the new node
 
 
 def test_without_an_address_it_starts_a_local_instance(bench):

@@ -1,19 +1,20 @@
 """What is reused, what is redone, and what survives."""
 
 import json
+import multiprocessing
 import shutil
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import clarity_bench as cb
-from clarity_bench import pretrained
+from clarity_bench.base import pretrained
+from clarity_bench.plugin.code import code_digest
 from clarity_bench.runner.training import Trainer
-from clarity_bench.runs import plan
-from clarity_bench.sources import code_digest
 from helpers import chunked, edit_rows, plugin, probabilities
 
 
@@ -42,7 +43,7 @@ def test_a_setting_the_backbone_or_the_mathematics_makes_a_new_fit(tiny, encoder
     runs = [chunked(tiny), chunked(tiny | {"dropout": 0.2}), chunked(tiny | {"seed": 1})]
     shutil.copytree(encoders("bert"), "mine", dirs_exist_ok=True)
     runs.append(chunked(tiny))
-    monkeypatch.setattr(plan, "MATHEMATICS", -1)
+    monkeypatch.setattr(cb.NeuralSettings, "mathematics_version", -1)
     runs.append(chunked(tiny))
     assert len(set().union(*map(fits, runs))) == len(runs)
 
@@ -141,16 +142,16 @@ def test_a_damaged_run_is_named_and_made_again(bench, sample, file, damage):
     assert len(list(Path("store/damaged").iterdir())) == 1
 
 
-def test_damaged_weights_are_never_used(sample, capsys):
+def test_damaged_weights_are_never_used(sample, caplog):
     (key,) = fits(cb.run("majority", workspace=sample))
     DAMAGE["altered"](sample.store.fits.path(key) / "priors.safetensors")
     assert set(cb.run("majority", "test", workspace=sample).labels("clarity")) == {"Ambivalent"}
-    assert "is damaged" in capsys.readouterr().err
+    assert "is damaged" in caplog.text
 
 
 def test_a_run_of_a_later_format_is_left_alone(bench, sample):
     manifest = sample.store.runs.path(cb.run("majority", workspace=sample).id) / "run.json"
-    manifest.write_text(manifest.read_text().replace('"format": 1', '"format": 2'))
+    manifest.write_text(manifest.read_text().replace('"format": 2', '"format": 3'))
     assert "Upgrade" in bench.refusal("run", "--system", "majority", "--benchmark", "sample")
     assert manifest.exists()
 
@@ -215,3 +216,66 @@ def test_a_data_file_of_the_plugin_is_in_its_key(tmp_path, monkeypatch):
         Path("packaged", name).touch()
         digests.append(code_digest("packaged:Model"))
     assert digests[0] != digests[1] == digests[2] == digests[3]
+
+
+@pytest.mark.parametrize("fault", ['"format": 3', '"format": 2, "edited": 1'])
+def test_nothing_is_pruned_while_a_run_is_unreadable(bench, sample, fault):
+    unreadable, other = cb.run_all(["majority", "tfidf"], workspace=sample)
+    manifest = sample.store.runs.path(unreadable.id) / "run.json"
+    manifest.write_text(manifest.read_text().replace('"format": 2', fault))
+    for words in (["--prune-unfinished"], ["--prune"], ["--delete", other.id]):
+        assert "Nothing is deleted" in bench.refusal("runs", *words, "--benchmark", "sample")
+    assert len(sample.store.fits.stored()) == len(sample.store.runs.stored()) == 2
+
+
+@pytest.mark.parametrize("way", ["the first command", "the advice"])
+def test_truncated_weights_are_repaired(bench, sample, way):
+    made = "run", "--system", "tfidf", "--benchmark", "sample"
+    run = bench.json(*made)["run"]
+    DAMAGE["cut off"](next(Path("store/fits").rglob("weights.safetensors")))
+    words = "predict", run, "--question", "Who?", "--answer", "Me."
+    advice = bench.refusal(*words).partition(": bench ")[2].split()
+    bench(*(advice if way == "the advice" else made))
+    assert bench.json(*words)["clarity"]["label"]
+
+
+def test_two_files_of_a_team_at_once_make_one_run(sample, monkeypatch):
+    write = cb.Run.write
+    monkeypatch.setattr(cb.Run, "write", lambda *parts: time.sleep(0.3) or write(*parts))
+    for label in ("Ambivalent", "Dodging"):
+        Path(label).write_text(f"{label}\n" * 30)
+    context = multiprocessing.get_context("fork")
+    options = {"name": "team", "workspace": sample}
+    processes = [
+        context.Process(target=cb.score, args=[file], kwargs=options)
+        for file in ("Ambivalent", "Dodging")
+    ]
+    for step in (context.Process.start, context.Process.join):
+        list(map(step, processes))
+    (run,) = cb.stored_runs()
+    assert list(run.scores) == ["clarity", "evasion"]
+
+
+def test_a_cached_run_comes_from_a_store_that_cannot_be_written(bench):
+    words = "run", "--system", "tfidf", "--benchmark", "sample"
+    first = bench.json(*words)
+    for folder in map(Path, ["store/locks", "store/asked", "store/unfinished"]):
+        shutil.rmtree(folder)
+        folder.touch()  # which keeps even root from writing there
+    assert bench.json(*words) == first | {"cached": True}
+    assert bench.json("predict", first["run"], "--question", "Who?", "--answer", "Me.")
+
+
+def test_the_copy_of_extra_rows_goes_with_its_last_run(sample):
+    Path("more.csv").write_text("question,answer,evasion\nNew?,Hm.,Dodging\n")
+    runs = cb.run_all(["majority", "tfidf"], train_extra="more.csv", workspace=sample)
+    for run, left in zip(runs, (1, 0), strict=True):
+        cb.delete(run.id, workspace=sample)
+        assert len(list(Path("store").rglob("more.csv"))) == left
+
+
+def test_runs_lists_only_the_benchmark_that_is_named(bench, own):
+    for benchmark in ("own", "sample"):
+        bench("run", "--system", "majority", "--benchmark", benchmark)
+    assert [run["benchmark"] for run in bench.json("runs", "--benchmark", "own")] == ["own"]
+    assert len(bench.json("runs")) == 2

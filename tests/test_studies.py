@@ -8,8 +8,8 @@ from statistics import fmean, stdev
 import pytest
 
 import clarity_bench as cb
-from clarity_bench.studies.declaration import suites
-from clarity_bench.studies.tuning import narrowed
+from clarity_bench.data.suites import suites
+from clarity_bench.runs.trials import narrowed
 from helpers import plugin, sets
 
 SAMPLE = "--benchmark", "sample"
@@ -177,3 +177,13 @@ def test_a_suite_does_not_pass_over_broken_gold(bench, own):
     assert "Leaving out test" in bench("suite", "s", "--benchmark", "own").stderr
     (own / "gold.txt").write_text("Ambivalent\n")
     assert "1 lines for 14 rows" in bench.refusal("suite", "s", "--benchmark", "own")
+
+
+def test_a_suite_takes_seeds_and_settings_for_one_system(bench, tiny):
+    words = "suite", "pooling", "--split", "dev", "--limit", 20, "--seeds", 2, *SAMPLE, *sets(tiny)
+    words += "--profile", "quick", "--set", "first-chunk.dropout=0.3"
+    assert len(bench.json(*words, "--dry-run")["jobs"]) == 6
+    rows = bench.json(*words)["rows"]
+    assert ["dropout" in row["name"] for row in rows] == ["first" in row["name"] for row in rows]
+    values = [each["scores"]["evasion"]["macro_f1"] for each in rows[0]["runs"]["dev"]["seeds"]]
+    assert f"{fmean(values):.3f} ± {stdev(values):.3f}" in bench(*words).stdout

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from scipy.special import log_softmax, softmax
 
 import clarity_bench as cb
-from clarity_bench.hardware import Device
-from clarity_bench.registry import find_system
+from clarity_bench.base.hardware import Device
+from clarity_bench.plugin.registry import find_system
 from clarity_taxonomy import experts, lexicon
 from clarity_taxonomy.text import spoken
 from helpers import new_model, probabilities
@@ -132,7 +132,7 @@ def test_cue_phrases(answer, kinds):
 def test_the_lexicon_learns_a_cue_in_words_that_it_never_saw(classes):
     answers = ["I don't know that.", "The budget grows each year."] * 20
     examples = [cb.Example("Why?", answer, "Why?") for answer in answers]
-    learned = lexicon.fit(examples, np.array([1, 0] * 20), classes)
+    learned = lexicon.fit(tuple(examples), (1, 0) * 20, classes)
     new = [cb.Example("Why?", text, "Why?") for text in ("We have no idea.", "Taxes fall soon.")]
     ignorant, other = softmax(lexicon.logits(new, learned), axis=1)[:, 1]
     assert ignorant > other + 0.02

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import load_file, save_file
 from scipy import sparse, special
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from clarity_baselines import TfidfSettings
@@ -17,6 +17,7 @@ from clarity_bench import Array, Example, Model, Outputs, Split
 
 TOKEN = r"\w+|[?]|^\W*$"
 """Words and question marks. A text without words is one token, so that no vocabulary is empty."""
+NGRAMS = 1, 2
 SHAPE_WEIGHT = 0.2
 """The deviation that the shape features are scaled to, beside TF-IDF vectors of length 1."""
 
@@ -39,11 +40,22 @@ def shape(example: Example, opening: int) -> list[float]:
     ]
 
 
+def vectorizer(terms: list[str], idf: Array) -> Any:
+    made = TfidfVectorizer(
+        token_pattern=TOKEN, ngram_range=NGRAMS, sublinear_tf=True, vocabulary=terms
+    )
+    made.idf_ = idf
+    return made
+
+
 class Tfidf(Model[TfidfSettings]):
     def fit(self, train: Split, validation: Split) -> None:
-        self.vectorizers = [self.vectorizer() for _ in range(3)]
-        fields = zip(self.vectorizers, self.texts(train.examples), strict=True)
-        words = [vectorizer.fit_transform(texts) for vectorizer, texts in fields]
+        self.vectorizers, words = [], []
+        for texts in self.texts(train.examples):
+            terms, counts = self.frequent_terms(texts)
+            weighting = TfidfTransformer(sublinear_tf=True).fit(counts)
+            self.vectorizers.append(vectorizer(terms, weighting.idf_))
+            words.append(weighting.transform(counts))
         shapes = self.shapes(train.examples)
         spread = shapes.std(axis=0)
         self.arrays = {"mean": shapes.mean(axis=0), "spread": np.where(spread > 1e-9, spread, 1)}
@@ -65,7 +77,7 @@ class Tfidf(Model[TfidfSettings]):
 
     def predict(self, examples: Sequence[Example]) -> Outputs:
         fields = zip(self.vectorizers, self.texts(examples), strict=True)
-        words = [vectorizer.transform(texts) for vectorizer, texts in fields]
+        words = [each.transform(texts) for each, texts in fields]
         features, arrays = self.join(words, self.shapes(examples)), self.arrays
         return {
             task: special.softmax(features @ arrays[f"weights.{task}"] + arrays[f"bias.{task}"], 1)
@@ -80,20 +92,16 @@ class Tfidf(Model[TfidfSettings]):
 
     def load(self, folder: Path) -> None:
         self.arrays = load_file(folder / "weights.safetensors")
-        self.vectorizers = list(
-            map(self.vectorizer, json.loads((folder / "terms.json").read_text()))
-        )
-        for field, vectorizer in enumerate(self.vectorizers):
-            vectorizer.idf_ = self.arrays.pop(f"idf.{field}")
+        fields = enumerate(json.loads((folder / "terms.json").read_text()))
+        self.vectorizers = [vectorizer(terms, self.arrays.pop(f"idf.{n}")) for n, terms in fields]
 
-    def vectorizer(self, terms: list[str] | None = None) -> Any:
-        return TfidfVectorizer(
-            token_pattern=TOKEN,
-            ngram_range=(1, 2),
-            max_features=self.settings.vocabulary,
-            sublinear_tf=True,
-            vocabulary=terms,
-        )
+    def frequent_terms(self, texts: list[str]) -> tuple[list[str], Any]:
+        """The most frequent terms and their counts. The alphabet breaks ties, on every CPU."""
+        counter = CountVectorizer(token_pattern=TOKEN, ngram_range=NGRAMS)
+        counts = counter.fit_transform(texts)
+        by_frequency = np.argsort(-np.ravel(counts.sum(axis=0)), kind="stable")
+        kept = np.sort(by_frequency[: self.settings.vocabulary])
+        return counter.get_feature_names_out()[kept].tolist(), counts[:, kept]
 
     def texts(self, examples: Sequence[Example]) -> list[list[str]]:
         count = self.settings.opening

@@ -13,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from clarity_bench import Decoding, Local, Settings, System, hookimpl
+from clarity_bench import Decoding, Local, Operational, Settings, System, hookimpl
 
 
 class PromptSettings(Settings):
@@ -21,7 +21,7 @@ class PromptSettings(Settings):
     """The server's base URL, such as http://localhost:8000/v1. There is no default."""
     model: Decoding[str] = ""
     """The model's name at that endpoint."""
-    key_variable: Local[str] = "BENCH_LLM_KEY"
+    key_variable: Operational[str] = "BENCH_LLM_KEY"
     """The environment variable that holds the endpoint's key, if it needs one."""
     shots: NonNegativeInt = 0
     """Examples from train in the prompt, spread evenly over the labels."""
@@ -35,11 +35,11 @@ class PromptSettings(Settings):
     """A longer text is cut here."""
     reasks: Decoding[NonNegativeInt] = 2
     """How often to ask again after an unreadable reply, before it counts as a miss."""
-    concurrency: Decoding[Annotated[int, Field(ge=1, le=256)]] = 8
+    concurrency: Operational[Annotated[int, Field(ge=1, le=256)]] = 8
     """Requests under way at once."""
-    retries: Decoding[NonNegativeInt] = 5
+    retries: Operational[NonNegativeInt] = 5
     """How often to repeat a request after a rate limit, a server error or a time-out."""
-    timeout: Decoding[PositiveFloat] = 120
+    timeout: Operational[PositiveFloat] = 120
     """Seconds to wait for a reply."""
 
     @model_validator(mode="after")

@@ -50,7 +50,7 @@ def instructions(task: Task, coarse: Task | None) -> Message:
 def question(example: Example, max_words: int) -> Message:
     def cut(text: str) -> str:
         words = text.split()
-        return " ".join(words[:max_words]) + " [...]" * (len(words) > max_words)
+        return " ".join(words[:max_words]) + (" [...]" if len(words) > max_words else "")
 
     parts = [f"Question to judge: {cut(example.question)}", f"Answer: {cut(example.answer)}"]
     if example.full_question != example.question:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -81,7 +82,8 @@ def lengths(question: Sequence[str], answer: Sequence[str], turn: Sequence[str])
     ]
 
 
-def describe(examples: Sequence[Example]) -> tuple[list[Any], Array]:
+@lru_cache(2)  # a fit describes its training rows for the lexical model, and again as features
+def describe(examples: tuple[Example, ...]) -> tuple[list[Any], Array]:
     """Counts of words and pairs in the question, the answer and its opening; and the measures."""
     rows = [(words(e.question), words(spoken(e.answer)), words(e.full_question)) for e in examples]
     fields = zip(
@@ -104,7 +106,8 @@ def vectors(counts: Sequence[Any], measures: Array, learned: dict[str, Array]) -
     return sparse.hstack([*parts, scaled], format="csr")[:, learned["columns"]]
 
 
-def fit(examples: Sequence[Example], labels: Array, classes: int) -> dict[str, Array]:
+@lru_cache(1)  # it draws no chance, so the seeds of a fold share it
+def fit(examples: tuple[Example, ...], labels: tuple[int, ...], classes: int) -> dict[str, Array]:
     counts, measures = describe(examples)
     rows = np.array([field.getnnz(axis=0) for field in counts])
     idf = (rows >= LEAST_ROWS) * (1 + np.log((1 + len(examples)) / (1 + rows)))
@@ -126,4 +129,5 @@ def fit(examples: Sequence[Example], labels: Array, classes: int) -> dict[str, A
 
 
 def logits(examples: Sequence[Example], learned: dict[str, Array]) -> Array:
-    return np.asarray(vectors(*describe(examples), learned) @ learned["weights"] + learned["bias"])
+    features = vectors(*describe(tuple(examples)), learned)
+    return np.asarray(features @ learned["weights"] + learned["bias"])

@@ -60,7 +60,8 @@ class Taxonomy(NeuralModel[TaxonomySettings]):
         """The labels' frequencies, and the lexical model."""
         labels, classes = train.labels(self.tree.finest.name), len(self.tree.finest.labels)
         counts = 1 + np.bincount(labels, minlength=classes)
-        return {"prior": counts / counts.sum(), **lexicon.fit(train.examples, labels, classes)}
+        lexical = lexicon.fit(tuple(train.examples), tuple(labels), classes)
+        return {"prior": counts / counts.sum(), **lexical}
 
     def features(self, examples: Sequence[Example]) -> Array:
         return lexicon.logits(examples, self.stats)

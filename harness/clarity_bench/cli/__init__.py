@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from clarity_bench.errors import BenchError
-from clarity_bench.progress import printable, say
+from clarity_bench.base.errors import BenchError
+from clarity_bench.base.notices import notices_on_stderr, printable
 
 COMMANDS = """
     analyze compare data ensemble export plugin predict publish run runs save score suite systems
@@ -19,11 +19,14 @@ COMMANDS = """
 class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with notices_on_stderr():
+                return super().invoke(ctx)
         except BenchError as error:
             raise click.ClickException(printable(str(error))) from error
         except KeyboardInterrupt:
-            say("\nInterrupted. The same command goes on from the last saved state.")
+            click.echo(
+                "\nInterrupted. The same command goes on from the last saved state.", err=True
+            )
             ctx.exit(130)
 
 

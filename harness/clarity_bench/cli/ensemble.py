@@ -14,7 +14,7 @@ def _numbers(ctx: click.Context, param: click.Parameter, text: str | None) -> li
 @click.option("--split", default="dev", show_default=True, help="dev, test, validation or cv.")
 @click.option("--name", help="The new run's name.  [default: from its members]")
 @click.option("--weights", metavar="2,1,...", callback=_numbers, help="One for each RUN.")
-@click.option("--method", help="mean or vote.  [default: mean, if all have probabilities]")
+@click.option("--method", help="mean, vote or stack.  [default: mean, if all have probabilities]")
 @options.device_option
 @options.format_option
 @options.with_workspace

@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
+from clarity_bench.base.notices import printable
 from clarity_bench.cli import options
-from clarity_bench.progress import printable
 
 
 @click.command("export")

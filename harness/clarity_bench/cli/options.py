@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from clarity_bench.progress import say
+from clarity_bench.base.notices import say
 
 if TYPE_CHECKING:
-    from clarity_bench.report.base import Report
+    from clarity_bench.report.view import Report
 
 Command = Callable[..., None]
 FORMATS = ("terminal", "json", "markdown", "latex", "csv")
@@ -67,7 +67,8 @@ def _assignments(ctx: click.Context, param: click.Parameter, pairs: list[str]) -
         name, equals, value = pair.partition("=")
         if not equals:
             raise click.BadParameter(f"{pair!r} has no value. Write it as NAME=VALUE.")
-        found[name.strip().replace("-", "_")] = value.strip()
+        system, dot, setting = name.strip().rpartition(".")
+        found[system + dot + setting.replace("-", "_")] = value.strip()
     return found
 
 
@@ -77,13 +78,16 @@ format_option = click.option(
 device_option = click.option(
     "--device", default="auto", show_default=True, help="auto, cpu, cuda, cuda:N or mps."
 )
+seeds_option = click.option(
+    "--seeds", default=1, metavar="N", help="Independent runs, with mean and deviation."
+)
 set_option = click.option(
     "--set",
     "settings",
     multiple=True,
     metavar="NAME=VALUE",
     callback=_assignments,
-    help="Change a setting; may be repeated.",
+    help="Change a setting, or SYSTEM.SETTING of one system; may be repeated.",
 )
 
 

@@ -39,7 +39,7 @@ def command(
     RUN is a run, or a folder from `bench save`. FILE is CSV, TSV, JSON Lines or Parquet.
     """
     from clarity_bench import load, predict
-    from clarity_bench.report.tables import Table, terminal
+    from clarity_bench.report.render.tables import Table, terminal
 
     if file and question is None and answer is None and format is None:
         predict(run, file, settings=settings, device=device, workspace=workspace, **arguments)

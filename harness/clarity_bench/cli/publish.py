@@ -2,8 +2,8 @@ from typing import Any
 
 import click
 
+from clarity_bench.base.notices import printable
 from clarity_bench.cli import options
-from clarity_bench.progress import printable
 
 
 @click.command("publish")

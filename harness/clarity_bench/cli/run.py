@@ -10,7 +10,7 @@ from clarity_bench.cli import options
 @click.command("run")
 @click.option("--system", "systems", multiple=True, required=True, help="May be repeated.")
 @click.option("--split", default="dev", show_default=True, help="dev, test, validation or cv.")
-@click.option("--seeds", default=1, metavar="N", help="Independent runs, with mean and deviation.")
+@options.seeds_option
 @click.option("--train-extra", type=options.FILE, help="Further labelled rows to train on.")
 @click.option("--refit", is_flag=True, help="Also fit again the weights that were pruned.")
 @options.with_planning

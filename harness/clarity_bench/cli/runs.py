@@ -2,8 +2,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from clarity_bench.base.notices import say
+from clarity_bench.base.progress import size
 from clarity_bench.cli import options
-from clarity_bench.progress import say, size
 
 if TYPE_CHECKING:
     from clarity_bench import Workspace
@@ -30,10 +31,10 @@ def command(
 ) -> None:
     """List the stored runs and their size, or free some of it.
 
-    A pruned run keeps its predictions and scores, but needs a new fit for another split.
+    With --benchmark, only its runs are listed. A pruned run keeps its predictions and scores, but
+    needs a new fit for another split.
     """
-    from clarity_bench.report.storage import StoreReport
-    from clarity_bench.runs import catalogue
+    import clarity_bench as cb
 
     if (delete and not runs) or (runs and not (delete or prune)):
         raise click.UsageError(
@@ -41,13 +42,17 @@ def command(
         )
     freed = 0
     if delete:
-        freed += catalogue.delete(*runs, workspace=workspace)
+        freed += cb.delete(*runs, workspace=workspace)
     elif prune:
-        freed += catalogue.prune(*runs, workspace=workspace)
+        freed += cb.prune(*runs, workspace=workspace)
     if prune_unfinished:
-        freed += catalogue.prune(unfinished=True, workspace=workspace)
+        freed += cb.prune(unfinished=True, workspace=workspace)
     if prune_cache:
-        freed += catalogue.prune_cache(workspace=workspace)
+        freed += cb.prune_cache(workspace=workspace)
     if delete or prune or prune_unfinished or prune_cache:
         say(f"Freed {size(freed)}.")
-    click.echo(StoreReport(workspace.store).render(format))
+    source = click.get_current_context().get_parameter_source("benchmark")
+    every_benchmark = source is click.core.ParameterSource.DEFAULT
+    click.echo(
+        cb.describe_store(every_benchmark=every_benchmark, workspace=workspace).render(format)
+    )

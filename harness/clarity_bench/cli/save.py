@@ -3,8 +3,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from clarity_bench.base.notices import say
 from clarity_bench.cli import options
-from clarity_bench.progress import say
 
 if TYPE_CHECKING:
     from clarity_bench import Workspace
@@ -18,5 +18,6 @@ def command(run: str, folder: Path, workspace: "Workspace") -> None:
     """Save a fitted system, for `bench predict FOLDER` on any machine."""
     from clarity_bench import load
 
-    load(run, device="cpu", workspace=workspace).save(folder)
+    with options.working():
+        load(run, workspace=workspace).save(folder)
     say(f"Wrote {folder}.")

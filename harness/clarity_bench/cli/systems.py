@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 @options.with_workspace
 def command(name: str | None, format: str, workspace: "Workspace") -> None:
     """List the installed systems, or the settings of one."""
-    from clarity_bench.registry import find_system, systems
+    from clarity_bench.plugin.registry import find_system, systems
     from clarity_bench.report.inventory import SystemsReport
 
     shown = [find_system(name)] if name else systems()

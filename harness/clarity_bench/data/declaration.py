@@ -1,23 +1,19 @@
 """What a benchmark declares: its source, splits, columns, tasks and labels."""
 
-import re
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from clarity_bench.data.discovery import Declarations
-from clarity_bench.errors import BenchError, unknown
-from clarity_bench.files import BUNDLED
+from clarity_bench.base.errors import BenchError, unknown
+from clarity_bench.base.files import BUNDLED, digest
+from clarity_bench.data.discovery import Declarations, Origin
+from clarity_bench.formats.names import normalise_name
 
 HELD_OUT = ("validation", "cv")
 """The splits that a run cuts from train."""
-
-
-def squash(text: str) -> str:
-    """A label or column name, less its case, its spaces and the marks between its words."""
-    return re.sub(r"""[\s_/'"*]|(?<=\w)[-\u2010-\u2015]|\.\s*$""", "", text.casefold())
 
 
 class Declared(BaseModel):
@@ -34,7 +30,7 @@ class Task(Declared):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if len(set(map(squash, self.labels))) < len(self.labels):
+        if len(set(map(normalise_name, self.labels))) < len(self.labels):
             raise ValueError("two labels differ only in case or spacing")
         if strays := {*self.aliases.values(), *self.taxonomy} - set(self.labels):
             raise ValueError(f"{min(strays)!r} is not one of the labels")
@@ -43,11 +39,11 @@ class Task(Declared):
     @cached_property
     def _spellings(self) -> dict[str, int]:
         names = self.aliases | {label: label for label in self.labels}
-        return {squash(name): self.labels.index(label) for name, label in names.items()}
+        return {normalise_name(name): self.labels.index(label) for name, label in names.items()}
 
     def index(self, text: str) -> int | None:
         """The position of a label in any known spelling."""
-        return self._spellings.get(squash(text))
+        return self._spellings.get(normalise_name(text))
 
     def parents(self, finer: "Task") -> list[int]:
         """For each label of the finer task, the position of the label that it falls under."""
@@ -60,6 +56,8 @@ class Columns(Declared):
     question: str = "question"
     full_question: str | None = None
     answer: str = "answer"
+    descriptive: tuple[str, ...] = ()
+    """Such as the speaker. Runs keep them and `fit` may read them, but `predict` may not."""
 
     def choices(self) -> dict[str, list[str]]:
         """The names that each text may have in a user's own file."""
@@ -77,7 +75,7 @@ def _listed(value: object) -> object:
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed), Field(min_length=1)]
 
 
-class Source(Declared):
+class SplitSource(Declared):
     file: Names
     """One file, or its shards in order."""
     on_hub: bool = True
@@ -95,9 +93,11 @@ class Benchmark(Declared):
     copy_in: str | None = None
     """Where its copy of the hub's files lies within the data folder: by default, under its name."""
     folder: Path
+    project: str | None = None
+    """For one that is declared in the working folder, a digest of that folder's path."""
     columns: Columns = Columns()
     tasks: dict[str, Task] = Field(min_length=1)
-    splits: dict[str, Source]
+    splits: dict[str, SplitSource]
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -135,16 +135,17 @@ class Benchmark(Declared):
             raise unknown("split", name, known)
 
 
-def benchmarks() -> Declarations[Benchmark]:
-    return Declarations("benchmarks", _benchmark)
+def benchmarks(plugins: Iterable[Origin] = ()) -> Declarations[Benchmark]:
+    return Declarations("benchmarks", _benchmark, plugins)
 
 
-def _benchmark(path: Path, table: dict[str, Any], known: Declarations[Benchmark]) -> Benchmark:
+def _benchmark(origin: Origin, table: dict[str, Any], known: Declarations[Benchmark]) -> Benchmark:
     tasks = table.get("tasks")
     if isinstance(tasks, str):
         tasks = known.find(tasks).tasks
     elif isinstance(tasks, dict):
         tasks = {k: {**v, "name": k} if isinstance(v, dict) else v for k, v in tasks.items()}
-    home = Path(__file__).parent if path.parent == BUNDLED else path.parent
+    home = Path(__file__).parent if origin.path.parent == BUNDLED else origin.path.parent
+    project = None if origin.package else digest(str(home))
     folder = home / Path(str(table.get("folder", ""))).expanduser()
-    return Benchmark.model_validate({**table, "tasks": tasks, "folder": folder})
+    return Benchmark.model_validate({**table, "tasks": tasks, "folder": folder, "project": project})

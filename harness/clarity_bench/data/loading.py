@@ -7,12 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from clarity_bench.data import tables
-from clarity_bench.data.declaration import Benchmark, Source, Task, squash
-from clarity_bench.data.files import read_table
-from clarity_bench.data.split import Example, Indices, Split
-from clarity_bench.data.tables import Row, Table
-from clarity_bench.errors import BenchError, MissingData, gist, unknown
+from clarity_bench.base.errors import BenchError, MissingData, first_line, unknown
+from clarity_bench.data.declaration import Benchmark, SplitSource, Task
+from clarity_bench.data.split import Example, Indices, Split, with_other_questions
+from clarity_bench.formats import sheets
+from clarity_bench.formats.names import normalise_name
+from clarity_bench.formats.reading import read_sheet
+from clarity_bench.formats.sheets import Sheet, SheetRow
 
 HUB_SECONDS = 5
 GAPS = ("", "-", "na", "nan")
@@ -22,12 +23,14 @@ WAYS_OUT = (
 )
 
 
-def load_split(benchmark: Benchmark, name: str, data_dir: Path | None = None) -> Split:
+def load_split(
+    benchmark: Benchmark, name: str, data_dir: Path | None = None, *, download: bool = True
+) -> Split:
     source = benchmark.splits[name]
     folder = _folder(benchmark, data_dir)
     shards = []
     for file in source.file:
-        path = folder / file if folder else _download(benchmark, file, source.on_hub)
+        path = folder / file if folder else _from_hub(benchmark, file, source.on_hub, download)
         if not path.is_file():
             remedy = WAYS_OUT if benchmark.hub else "Check its path in benchmarks.toml."
             raise MissingData(f"The {name} split of {benchmark.name} needs {path}. {remedy}")
@@ -42,7 +45,8 @@ def load_split(benchmark: Benchmark, name: str, data_dir: Path | None = None) ->
     for task, file in source.gold_files.items():
         if folder and (folder / file).exists():
             gold[task] = _read_gold_file(benchmark.tasks[task], folder / file, len(split))
-    return Split(ids, split.examples, {t: gold[t] for t in benchmark.tasks if t in gold})
+    gold = {task: gold[task] for task in benchmark.tasks if task in gold}
+    return Split(ids, with_other_questions(split.examples), gold, split.descriptive)
 
 
 def _folder(benchmark: Benchmark, data_dir: Path | None) -> Path | None:
@@ -55,14 +59,14 @@ def _folder(benchmark: Benchmark, data_dir: Path | None) -> Path | None:
     return None if data_dir.is_dir() and not copy.exists() else copy
 
 
-def _read_shard(benchmark: Benchmark, source: Source, path: Path) -> Split:
+def _read_shard(benchmark: Benchmark, source: SplitSource, path: Path) -> Split:
     columns = benchmark.columns
     texts = [columns.question, columns.answer, columns.full_question or columns.question]
-    table = read_table(path, chain(texts, *source.gold.values()), str(path))
+    table = read_sheet(path, chain(texts, *source.gold.values()), str(path))
 
     def cells(name: str) -> list[str]:
         remedy = "Rename the column, or declare its name in benchmarks.toml."
-        return table.column(tables.require_column(table.header, [name], str(path), remedy))
+        return table.column(sheets.require_column(table.header, [name], str(path), remedy))
 
     ids = list(map(str.strip, cells(columns.id))) if columns.id else []
     examples = list(map(Example, *map(cells, texts)))
@@ -70,10 +74,15 @@ def _read_shard(benchmark: Benchmark, source: Source, path: Path) -> Split:
         task: parse_gold(benchmark.tasks[task], list(map(cells, names)), table.lines, path)
         for task, names in source.gold.items()
     }
-    return Split(ids, examples, gold)
+    descriptive = {
+        name: cells(name)
+        for name in columns.descriptive
+        if sheets.find_column(table.header, [name], str(path)) is not None
+    }
+    return Split(ids, examples, gold, descriptive)
 
 
-def _download(benchmark: Benchmark, file: str, on_hub: bool) -> Path:
+def _from_hub(benchmark: Benchmark, file: str, on_hub: bool, download: bool) -> Path:
     if not on_hub:
         raise MissingData(f"{file} isn't on the hub; its organisers hand it out. {WAYS_OUT}")
     from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
@@ -83,21 +92,25 @@ def _download(benchmark: Benchmark, file: str, on_hub: bool) -> Path:
     try:
         path = cached(repo, file, repo_type="dataset", revision=revision)
         if not isinstance(path, str):
+            if not download:
+                raise FileNotFoundError("it hasn't been downloaded")
             # A download retries for minutes, so ask once whether the hub answers at all.
             url = hf_hub_url(repo, file, repo_type="dataset", revision=revision)
             get_hf_file_metadata(url, timeout=HUB_SECONDS)
             path = hf_hub_download(repo, file, repo_type="dataset", revision=revision)
     except Exception as error:
-        raise MissingData(f"Can't get {repo} from the hub: {gist(error)}. {WAYS_OUT}") from error
+        raise MissingData(
+            f"Can't get {repo} from the hub: {first_line(error)}. {WAYS_OUT}"
+        ) from error
     return Path(path)
 
 
 def _read_gold_file(task: Task, path: Path, count: int) -> Indices:
-    lines = tables.decode(tables.read_bytes(path), str(path)).splitlines()
-    rows = [Row(number, re.split(r"[,;\t]", line)) for number, line in enumerate(lines, 1)]
-    rows = [row for row in rows if any(map(squash, row.cells))]
+    lines = sheets.decode(sheets.read_bytes(path), str(path)).splitlines()
+    rows = [SheetRow(number, re.split(r"[,;\t]", line)) for number, line in enumerate(lines, 1)]
+    rows = [row for row in rows if any(map(normalise_name, row.cells))]
     width = max((len(row.cells) for row in rows), default=1)
-    table = Table([], rows)
+    table = Sheet([], rows)
     gold = parse_gold(task, list(map(table.column, range(width))), table.lines, path)
     if len(gold) != count:
         raise BenchError(f"{path} has {len(gold)} lines for {count} rows. Give each row one line.")
@@ -111,11 +124,13 @@ def parse_gold(
     indices = {}
     for column in columns:
         for cell in dict.fromkeys(column):
-            if (index := task.index(cell)) is None and squash(cell) not in GAPS:
+            if (index := task.index(cell)) is None and normalise_name(cell) not in GAPS:
                 line = lines[column.index(cell)]
                 raise BenchError(f"{path}, line {line}: {unknown('label', cell, task.labels)}")
             indices[cell] = -1 if index is None else index
     gold = np.array([list(map(indices.get, column)) for column in columns], dtype=np.int64).T
-    for row in np.flatnonzero((gold < 0).all(axis=1)).tolist():
-        raise BenchError(f"{path}, line {lines[row]}: no {task.name} label. Give it one.")
+    if (is_bare := (gold < 0).all(axis=1)).any():
+        raise BenchError(
+            f"{path}, line {lines[int(is_bare.argmax())]}: no {task.name} label. Give it one."
+        )
     return gold

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from clarity_bench.data import alignment
-from clarity_bench.data.archives import read_text
-from clarity_bench.data.declaration import Benchmark, Task, squash
+from clarity_bench.base.errors import BenchError, unknown
+from clarity_bench.data.declaration import Benchmark, Task
 from clarity_bench.data.split import Indices, Split
-from clarity_bench.data.tables import Row
-from clarity_bench.errors import BenchError, unknown
+from clarity_bench.formats import alignment
+from clarity_bench.formats.archives import read_text
+from clarity_bench.formats.names import normalise_name
+from clarity_bench.formats.sheets import SheetRow
 
 GOLD_WORDS = ("gold", "true", "truth", "actual", "reference", "expected")
 LEAST_SHARE = 0.1
@@ -43,12 +44,12 @@ class PredictionFile:
         return {each.name: self._indices(each, place, lenient) for each, place in chosen}
 
     @cached_property
-    def _rows(self) -> list[Row]:
+    def _rows(self) -> list[SheetRow]:
         return alignment.align(self.table, self.name, self.split.ids, self.benchmark.columns.id)
 
     def _find(self, column: str) -> int:
-        names = self.header if column in self.header else list(map(squash, self.header))
-        name = column if column in self.header else squash(column)
+        names = self.header if column in self.header else list(map(normalise_name, self.header))
+        name = column if column in self.header else normalise_name(column)
         if name not in names:
             raise BenchError(f"{self.name}: {unknown('column', column, self.header)}")
         if names.count(name) > 1:
@@ -78,13 +79,17 @@ class PredictionFile:
         return places
 
     def _is_gold(self, task: Task, place: int) -> bool:
-        name = squash(self.header[place])
+        name = normalise_name(self.header[place])
         if any(word in name for word in GOLD_WORDS) and "pred" not in name:
             return True
         sources = self.benchmark.splits.values()
-        declared = {squash(each) for source in sources for each in source.gold.get(task.name, ())}
+        declared = {
+            normalise_name(each) for source in sources for each in source.gold.get(task.name, ())
+        }
         # "label" is the usual name of a lone prediction, but of the gold beside another column.
-        others = {each for each in map(squash, self.header) if not alignment.is_id_name(each)}
+        others = {
+            each for each in map(normalise_name, self.header) if not alignment.is_id_name(each)
+        }
         has_rival = bool(others - {name, *self.benchmark.tasks})
         suspects = {*declared, "label", "labels", task.name} if has_rival else declared
         if name not in suspects or task.name not in self.split.gold:

@@ -1,24 +1,69 @@
 """Examples, which a system reads, and the split that holds their gold."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
+import xxhash
 from numpy.typing import NDArray
 
-from clarity_bench.files import digest
+from clarity_bench.base.files import digest
 
 Indices = NDArray[np.int64]
+MOST_QUESTIONS = 50
+"""For one answer. Only a stock phrase, such as "No.", can have more."""
 
 
-class Example(NamedTuple):
+class _Texts(NamedTuple):
     question: str
     """The sub-question that the label is about."""
     answer: str
     full_question: str
     """The journalist's whole turn."""
+
+
+class Example(_Texts):
+    """It unpacks into its three texts."""
+
+    other_questions: Sequence[str] = ()
+    """The other sub-questions that have this answer, in the order of the split or the file."""
+
+    def __new__(
+        cls, question: str, answer: str, full_question: str, other_questions: Sequence[str] = ()
+    ) -> Self:
+        example = super().__new__(cls, question, answer, full_question)
+        example.other_questions = other_questions
+        return example
+
+    @cached_property
+    def digest(self) -> str:
+        text = "\0".join([*self, *self.other_questions])
+        return xxhash.xxh3_128_hexdigest(text.encode(errors="surrogatepass"))
+
+
+class QuestionsByAnswer:
+    """Collects the sub-questions that share each answer."""
+
+    def __init__(self) -> None:
+        self._questions: dict[int, dict[str, None]] = {}
+
+    def add(self, question: str, answer: str) -> None:
+        questions = self._questions.setdefault(hash(answer.strip()), {})
+        if answer.strip() and len(questions) < MOST_QUESTIONS:
+            questions[question] = None
+
+    def others(self, question: str, answer: str) -> tuple[str, ...]:
+        return tuple(each for each in self._questions[hash(answer.strip())] if each != question)
+
+
+def with_other_questions(texts: Sequence[tuple[str, str, str]]) -> list[Example]:
+    """From the question, the answer and the whole turn of each row."""
+    asked = QuestionsByAnswer()
+    for question, answer, _ in texts:
+        asked.add(question, answer)
+    return [Example(q, answer, turn, asked.others(q, answer)) for q, answer, turn in texts]
 
 
 def votes(gold: Indices) -> Indices:
@@ -36,6 +81,8 @@ class Split:
     examples: Sequence[Example]
     gold: Mapping[str, Indices]
     """For each task that has gold, [rows, annotators] label indices, with -1 for a gap."""
+    descriptive: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The benchmark's descriptive columns, such as the speaker, as text."""
 
     def __len__(self) -> int:
         return len(self.examples)
@@ -45,12 +92,21 @@ class Split:
         return most_frequent(self.gold[task])
 
     def take(self, rows: Iterable[int]) -> "Split":
+        """The rows at these positions."""
         rows = list(rows)
         return Split(
             [self.ids[row] for row in rows],
             [self.examples[row] for row in rows],
             {task: gold[rows] for task, gold in self.gold.items()},
+            {name: [cells[row] for row in rows] for name, cells in self.descriptive.items()},
         )
+
+    def with_ids(self, ids: Sequence[str]) -> "Split":
+        """The rows that have these ids, as far as there are any."""
+        if list(ids) == list(self.ids):
+            return self
+        rows = {key: row for row, key in enumerate(self.ids)}
+        return self.take(rows[key] for key in ids if key in rows)
 
     @staticmethod
     def join(splits: Sequence["Split"]) -> "Split":
@@ -63,8 +119,12 @@ class Split:
                 np.pad(p, [(0, 0), (0, width - p.shape[1])], constant_values=-1) for p in parts
             ]
             gold[task] = np.concatenate(padded)
+        descriptive = {
+            name: [cell for s in splits for cell in s.descriptive.get(name, [""] * len(s))]
+            for name in dict.fromkeys(name for split in splits for name in split.descriptive)
+        }
         ids = [key for split in splits for key in split.ids]
-        return Split(ids, [example for split in splits for example in split.examples], gold)
+        return Split(ids, [each for split in splits for each in split.examples], gold, descriptive)
 
     @cached_property
     def groups(self) -> Indices:
@@ -75,8 +135,16 @@ class Split:
 
     @cached_property
     def inputs_digest(self) -> str:
+        """Of the three texts of each row, as a score's signature shows it."""
         return digest(self.examples)
 
     @cached_property
+    def examples_digest(self) -> str:
+        """Of all that `predict` can read."""
+        return digest([example.digest for example in self.examples])
+
+    @cached_property
     def digest(self) -> str:
-        return digest(self.inputs_digest, {task: g.tolist() for task, g in self.gold.items()})
+        """Of all that `fit` can learn from."""
+        gold = {task: each.tolist() for task, each in self.gold.items()}
+        return digest(self.examples_digest, gold, self.descriptive)

@@ -1,1 +1,1 @@
-"""What is shown of runs and data: tables for people, and JSON for programs."""
+"""What is shown: a view for each command, as tables, figures and JSON."""

@@ -8,49 +8,15 @@ from typing import Any
 import numpy as np
 
 from clarity_bench.data.split import Split
-from clarity_bench.errors import BenchError, unknown
-from clarity_bench.progress import say
-from clarity_bench.report.base import Figure, Report
-from clarity_bench.report.lengths import LONG, Lengths, measure
-from clarity_bench.report.scores import RunReport
-from clarity_bench.report.tables import Cell, Table
-from clarity_bench.runs.catalogue import find_run
-from clarity_bench.runs.record import Run
-from clarity_bench.runs.workspace import Workspace
+from clarity_bench.report.lengths import LONG, Lengths
+from clarity_bench.report.render.tables import Cell, Figure, Table
+from clarity_bench.report.scores import RunReport, caveat_sheets
+from clarity_bench.report.view import Report
 from clarity_bench.scoring import diagnostics
 from clarity_bench.scoring.diagnostics import Figures
+from clarity_bench.store.run import Run
 
 ERRORS_SHOWN = 5
-
-
-def analyze(
-    run: str | Run,
-    *,
-    split: str | None = None,
-    task: str | None = None,
-    tokenizer: str | None = None,
-    workspace: Workspace | None = None,
-) -> "Analysis":
-    """Lengths are in the tokens of `tokenizer`, else of the run's encoder, else in words."""
-    workspace = workspace or Workspace()
-    if isinstance(run, str):
-        run = find_run(run, split or "dev", committed=True, workspace=workspace)
-    record = run.record
-    if split not in (None, record.split):
-        raise BenchError(f"{run.name} has no run on {split}. Make one with --split {split}.")
-    if not run.scores:
-        raise BenchError(f"{record.split} came without gold. Analyze a run on dev or cv instead.")
-    if task is not None and task not in run.scores:
-        raise unknown(f"scored task of {run.name}", task, run.scores)
-    data = run.data(workspace)
-    try:
-        lengths = measure(data.examples, tokenizer or record.settings.get("encoder"))
-    except BenchError as error:
-        if tokenizer:
-            raise
-        say(f"Counting words, not tokens. {error}")
-        lengths = measure(data.examples, None)
-    return Analysis(run, data, [task] if task else list(run.scores), lengths)
 
 
 @dataclass(frozen=True)
@@ -106,8 +72,11 @@ class Analysis(Report):
             tables += [*self._task_tables(task), self._confusion(task), self._worst_errors(task)]
         return [*tables, _table("Length of question and answer", [self.length_figures])]
 
+    def sheets(self) -> list[Table]:
+        return self.tables() + caveat_sheets(self.run)
+
     def sections(self) -> Iterator[Table | Figure]:
-        from clarity_bench.report import plots
+        from clarity_bench.report.render import plots
 
         yield RunReport(self.run).overview()
         for task, figures in self.figures.items():
@@ -116,7 +85,7 @@ class Analysis(Report):
             if figures["calibration"]:
                 yield plots.reliability(task, figures["calibration"])
         yield _table("Length of question and answer", [self.length_figures])
-        yield plots.histogram(self.lengths)
+        yield plots.histogram(*self.lengths, mark=LONG)
 
     def _task_tables(self, task: str) -> Iterator[Table]:
         found = self.figures[task]

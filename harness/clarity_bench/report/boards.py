@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from statistics import fmean, stdev
 from string import ascii_lowercase
 
-from clarity_bench.progress import duration
+from clarity_bench.base.progress import duration
 from clarity_bench.report.published import PublishedBoard
-from clarity_bench.report.tables import Cell, Shown, Table, span
-from clarity_bench.runs.committed import Result
+from clarity_bench.report.render.tables import Cell, Shown, Table, span
+from clarity_bench.store.committed import Result
 
 
 @dataclass(frozen=True)
-class Row:
+class BoardRow:
     name: str
     kind: str
     """run, ensemble, imported, published, or annotator."""
@@ -35,19 +35,20 @@ class Row:
     method: str | None = None
     source: str | None = None
     digits: int = 3
+    caveats: Sequence[str] = ()
 
     @property
     def short_id(self) -> str | None:
-        return self.run and self.run[:7] + "*" * self.committed
+        return self.run and self.run[:7] + ("*" if self.committed else "")
 
 
-def run_row(results: Sequence[Result], task: str) -> Row:
+def run_row(results: Sequence[Result], task: str) -> BoardRow:
     """One run, or the mean of the seeds of one configuration."""
     record, scores, folder = results[0]
     values = [result.scores[task]["macro_f1"] for result in results]
     hardware = {fit["hardware"] for result in results for fit in result.record.fits}
     times = [result.record.train_seconds or 0.0 for result in results]
-    return Row(
+    return BoardRow(
         name=record.name,
         kind=record.kind,
         split=record.split,
@@ -63,13 +64,14 @@ def run_row(results: Sequence[Result], task: str) -> Row:
         train_seconds=fmean(times) if record.fits else None,
         hardware=" and ".join(sorted(hardware)) or None,
         parameters=sum(fit.get("parameters", 0) for fit in record.fits) or None,
+        caveats=list(dict.fromkeys(note for each in results for note in each.record.caveats)),
     )
 
 
-def published_rows(board: PublishedBoard) -> list[Row]:
+def published_rows(board: PublishedBoard) -> list[BoardRow]:
     place = board.split, board.task
     rows = [
-        Row(
+        BoardRow(
             row.name,
             "published",
             *place,
@@ -82,11 +84,11 @@ def published_rows(board: PublishedBoard) -> list[Row]:
         for row in board.rows
     ]
     for number, score in enumerate(board.annotators, 1):
-        rows.append(Row(f"Annotator {number}", "annotator", *place, float(score)))
+        rows.append(BoardRow(f"Annotator {number}", "annotator", *place, float(score)))
     return rows
 
 
-def ranked(rows: Iterable[Row]) -> list[Row]:
+def ranked(rows: Iterable[BoardRow]) -> list[BoardRow]:
     """Best first. Equal scores share a place, and annotators take none."""
     order = sorted(rows, key=lambda r: (r.kind == "annotator", -r.macro_f1, r.official_rank or 1e9))
     scores = [row.macro_f1 for row in order if row.kind != "annotator"]
@@ -111,7 +113,7 @@ class Board:
     split: str
     task: str
     signature: str | None
-    rows: Sequence[Row]
+    rows: Sequence[BoardRow]
     notes: Sequence[str] = ()
 
     @property
@@ -139,12 +141,17 @@ class Board:
             for row in self.rows
         ]
         empty = [name for n, name in enumerate(columns) if all(row[n] is None for row in rows)]
-        notes = [
-            *self.notes,
-            *["* A run from leaderboards/."] * any(row.committed for row in self.rows),
-            *(f"({mark}) {machine}" for machine, mark in marks.items()),
-            *["Times on different hardware can't be compared."] * (len(machines) > 1),
-            *(f"[{number}] {source}" for number, source in enumerate(sources, 1)),
-            *filter(None, [self.signature]),
-        ]
+        notes = list(self.notes)
+        for caveat in dict.fromkeys(caveat for row in self.rows for caveat in row.caveats):
+            names = [row.name for row in self.rows if caveat in row.caveats]
+            subject = "All scores are" if len(names) == len(self.rows) else f"{', '.join(names)}:"
+            notes.append(f"{subject} {caveat}.")
+        if any(row.committed for row in self.rows):
+            notes.append("* A run from leaderboards/.")
+        notes += [f"({mark}) {machine}" for machine, mark in marks.items()]
+        if len(machines) > 1:
+            notes.append("Times on different hardware can't be compared.")
+        notes += [f"[{number}] {source}" for number, source in enumerate(sources, 1)]
+        if self.signature:
+            notes.append(self.signature)
         return Table(self.title, columns, rows, notes, wide=["method"]).without(empty)

@@ -8,68 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from clarity_bench.errors import BenchError, unknown
-from clarity_bench.report.base import Figure, Report
+from clarity_bench.plugin.settings import as_typed
 from clarity_bench.report.boards import Board, ranked, run_row
 from clarity_bench.report.leaderboard import Leaderboard
-from clarity_bench.report.tables import Cell, Shown, Table, span
-from clarity_bench.runs.catalogue import find_run
-from clarity_bench.runs.committed import Result
-from clarity_bench.runs.record import Run, require_alike
-from clarity_bench.runs.workspace import Workspace
-from clarity_bench.scoring.resampling import RESAMPLES
+from clarity_bench.report.render.tables import Cell, Figure, Shown, Table, span
+from clarity_bench.report.view import Report
 from clarity_bench.scoring.significance import holm, paired_tests
-from clarity_bench.settings import spell
+from clarity_bench.store.committed import Result
+from clarity_bench.store.run import Run
 
-MAX_RESAMPLES = 100_000
-MAX_RUNS = 100
 FLIPS_SHOWN = 40
-
-
-def compare(
-    *runs: str | Run,
-    split: str | None = None,
-    task: str | None = None,
-    resamples: int = RESAMPLES,
-    workspace: Workspace | None = None,
-) -> "Comparison":
-    """Test each pair of runs, on each task that they all have. Names mean runs on `split`."""
-    if not 2 <= len(runs) <= MAX_RUNS:
-        raise BenchError(f"Name 2 to {MAX_RUNS} runs to compare, or none for the leaderboard.")
-    if not 100 <= resamples <= MAX_RESAMPLES:
-        raise BenchError(f"Give from 100 to {MAX_RESAMPLES:,} resamples, not {resamples}.")
-    workspace = workspace or Workspace()
-    found = [
-        find_run(run, split or "dev", committed=True, workspace=workspace)
-        if isinstance(run, str)
-        else run
-        for run in runs
-    ]
-    for run in found:
-        _check(run, found[0], split)
-    tasks = [name for name in found[0].scores if all(name in run.scores for run in found)]
-    if not tasks:
-        listed = "; ".join(f"{run.name} has {', '.join(run.scores)}" for run in found)
-        raise BenchError(f"These runs share no scored task: {listed}.")
-    if task is not None and task not in tasks:
-        raise unknown("task of all these runs", task, tasks)
-    tasks = [task] if task else tasks
-    require_alike(found, tasks)
-    return Comparison(found, tasks, resamples)
-
-
-def _check(run: Run, first: Run, split: str | None) -> None:
-    record = run.record
-    wanted = first.record.benchmark, split or first.record.split
-    if record.limit:
-        raise BenchError(f"{run.name} is a limited run, so it isn't compared. Run it in full.")
-    if (record.benchmark, record.split) != wanted:
-        raise BenchError(
-            f"{run.name} is a run on {record.benchmark} {record.split}, not on {' '.join(wanted)}, "
-            f"and scores on different splits don't compare. Run it with --split {wanted[1]}."
-        )
-    if not run.scores:
-        raise BenchError(f"{run.name} has no score, because {record.split} came without gold.")
 
 
 @dataclass(frozen=True)
@@ -83,7 +31,7 @@ class Comparison(Report):
     def names(self) -> list[str]:
         """Each run's name, with its id where another has the same."""
         names = [run.name for run in self.runs]
-        return [r.name + f" ({r.id[:7]})" * (names.count(r.name) > 1) for r in self.runs]
+        return [f"{r.name} ({r.id[:7]})" if names.count(r.name) > 1 else r.name for r in self.runs]
 
     @cached_property
     def pairs(self) -> list[dict[str, Any]]:
@@ -114,9 +62,9 @@ class Comparison(Report):
         each = [run.record.settings for run in self.runs]
         names = dict.fromkeys(name for settings in each for name in settings)
         return {
-            name: [spell(settings[name]) if name in settings else None for settings in each]
+            name: [as_typed(settings[name]) if name in settings else None for settings in each]
             for name in names
-            if len({spell(settings[name]) for settings in each if name in settings}) > 1
+            if len({as_typed(settings[name]) for settings in each if name in settings}) > 1
         }
 
     @cached_property
@@ -129,7 +77,7 @@ class Comparison(Report):
                 for result, name in zip(results, self.names, strict=True)
             ]
             place = first.record.benchmark, first.record.split, task, first.signature(task)
-            boards.append(Board(*place, ranked(rows)))
+            boards.append(Board(*place, rows if first.record.limit else ranked(rows)))
         return Leaderboard(boards)
 
     @property
@@ -153,8 +101,9 @@ class Comparison(Report):
 
     def sheets(self) -> list[Table]:
         plain = ["a", "b", "task", "difference", "p_value", "p_uncorrected"]
-        rows = [[*(pair[name] for name in plain), *pair["ci95"]] for pair in self.pairs]
-        return [Table(self.title, [*plain, "ci95_low", "ci95_high"], rows)]
+        marks = "; ".join(dict.fromkeys(note for run in self.runs for note in run.record.caveats))
+        rows = [[*(pair[name] for name in plain), *pair["ci95"], marks] for pair in self.pairs]
+        return [Table(self.title, [*plain, "ci95_low", "ci95_high", "caveats"], rows)]
 
     def _details(self) -> Iterator[Table]:
         for task in self.tasks:
@@ -187,7 +136,7 @@ class Comparison(Report):
             ]
             for pair, (a, b) in zip(pairs, combinations(numbers, 2), strict=True)
         ]
-        holm_note = f", Holm-corrected for {len(pairs)} pairs" * (len(pairs) > 1)
+        holm_note = f", Holm-corrected for {len(pairs)} pairs" if len(pairs) > 1 else ""
         notes = [
             *(f"{number}: {name}" for number, name in zip(numbers, self.names, strict=True)),
             f"p is from {self.resamples:,} swaps of whole answers{holm_note}.",
@@ -195,7 +144,7 @@ class Comparison(Report):
         ]
         for side in "ab" if len(pairs) == 1 else "":
             if ids := pairs[0][f"only_{side}_right"]:
-                more = " and more (see --format json)" * (len(ids) > FLIPS_SHOWN)
+                more = " and more (see --format json)" if len(ids) > FLIPS_SHOWN else ""
                 notes.append(f"Only {side} is right on items {', '.join(ids[:FLIPS_SHOWN])}{more}.")
         columns = ["a", "b", "a - b", "95% interval", "p", "only a right", "only b right", "runs"]
         return Table(f"Paired tests for {task}", columns, rows, notes, wide=["runs"])

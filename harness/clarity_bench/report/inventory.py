@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from clarity_bench.report.base import Report
-from clarity_bench.report.tables import Table
-from clarity_bench.settings import spell
-from clarity_bench.system import System
+from clarity_bench.plugin.settings import as_typed
+from clarity_bench.plugin.system import System
+from clarity_bench.report.render.tables import Table
+from clarity_bench.report.view import Report
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class SystemsReport(Report):
 def _settings(system: System) -> list[Table]:
     profiles = system.profiles.values()
     fields = type(next(iter(profiles))).model_fields
-    values = [[name, *(spell(getattr(each, name)) for each in profiles)] for name in fields]
+    values = [[name, *(as_typed(getattr(each, name)) for each in profiles)] for name in fields]
     meanings = [[name, field.description] for name, field in fields.items()]
     title = f"{system.name} ({system.package}): {system.summary}"
     note = "Change one with `bench run --set NAME=VALUE`."

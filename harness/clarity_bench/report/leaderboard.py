@@ -3,37 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, fields
+from operator import attrgetter
 from typing import Any
 
 from clarity_bench.data.declaration import Benchmark
-from clarity_bench.registry import systems
-from clarity_bench.report.base import Figure, Report
-from clarity_bench.report.boards import Board, Row, published_rows, ranked, run_row
+from clarity_bench.plugin.registry import systems
+from clarity_bench.report.boards import Board, BoardRow, published_rows, ranked, run_row
 from clarity_bench.report.published import PublishedBoard, published_boards
-from clarity_bench.report.tables import Table
-from clarity_bench.runs.catalogue import records
-from clarity_bench.runs.committed import Result, committed_results
-from clarity_bench.runs.record import Run, run_name
-from clarity_bench.runs.workspace import Workspace
-
-
-def leaderboard(
-    *splits: str, task: str | None = None, workspace: Workspace | None = None
-) -> "Leaderboard":
-    """The boards of these splits (by default, dev). It needs neither the data nor a network."""
-    workspace = workspace or Workspace()
-    benchmark, splits = workspace.benchmark, splits or ("dev",)
-    for split in splits:
-        if split not in benchmark.splits:
-            benchmark.check_split(split)
-    own = [
-        Result.of(Run.read(workspace.store, record.id))
-        for record in records(workspace.store)
-        if record.benchmark == benchmark.name and record.split in splits and not record.limit
-    ]
-    results = {result.record.id: result for result in (*committed_results(), *own)}
-    tasks = [benchmark.task(task).name] if task else list(benchmark.tasks)
-    return Leaderboard(gather(benchmark, splits, tasks, list(results.values())))
+from clarity_bench.report.render.tables import Figure, Table
+from clarity_bench.report.view import Report
+from clarity_bench.store.committed import Result
+from clarity_bench.store.record import run_name
 
 
 def gather(
@@ -68,13 +48,10 @@ def _boards(
         official = [None]
     for signature in dict.fromkeys([*official, *alike]):
         members = alike[signature]
-        seeds: dict[str, dict[int, Result]] = defaultdict(dict)
-        for result in members:  # one run may be stored twice, if another task got its gold later
-            seeds[result.record.recipe][result.record.repeat] = result
-        rows = [run_row(list(each.values()), task) for each in seeds.values()]
-        caveats = dict.fromkeys(caveat for each in members for caveat in each.record.caveats)
-        notes = [f"{benchmark.description}."] * bool(benchmark.description and not benchmark.hub)
-        notes += [f"Some scores are {caveat}." for caveat in caveats]
+        rows = _run_rows(members, task)
+        notes = [f"{benchmark.description}."] if benchmark.description and not benchmark.hub else []
+        if len({row.name for row in rows}) < len(rows):
+            notes.append("Where your run differs from the committed one of its name, both show.")
         if published and signature in official:
             rows += published_rows(published)
             notes += _published_notes(published)
@@ -85,6 +62,22 @@ def _boards(
         if not rows:
             notes.append("No scored run yet. `bench run` and `bench score --name` make them.")
         yield Board(benchmark.name, split, task, signature, ranked(rows), notes)
+
+
+def _run_rows(results: Sequence[Result], task: str) -> list[BoardRow]:
+    """One for the seeds of each recipe. Only an equal rerun stands in for a committed row."""
+    seeds: dict[tuple[bool, str], list[Result]] = defaultdict(list)
+    for result in results:
+        seeds[result.folder is not None, result.record.recipe].append(result)
+
+    def figures(each: Sequence[Result]) -> set[tuple[str, float]]:
+        return {(result.record.id, result.scores[task]["macro_f1"]) for result in each}
+
+    return [
+        run_row(each, task)
+        for (is_committed, recipe), each in seeds.items()
+        if not (is_committed and figures(each) <= figures(seeds.get((False, recipe), ())))
+    ]
 
 
 def _not_run(task: str, results: Sequence[Result]) -> list[str]:
@@ -116,7 +109,7 @@ class Leaderboard(Report):
     boards: Sequence[Board]
 
     @property
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[BoardRow]:
         return [row for board in self.boards for row in board.rows]
 
     def data(self) -> dict[str, Any]:
@@ -131,16 +124,24 @@ class Leaderboard(Report):
         return [board.table() for board in self.boards]
 
     def sections(self) -> Iterator[Table | Figure]:
-        from clarity_bench.report import plots
+        from clarity_bench.report.render import plots
 
         for board in self.boards:
             yield board.table()
-            yield from plots.board_figures(board)
+            points = [plots.Point(*attrgetter(*plots.Point._fields)(row)) for row in board.rows]
+            yield from plots.board_figures(points)
 
     def sheets(self) -> list[Table]:
-        plain = [each.name for each in fields(Row) if each.name not in ("ci95", "digits")]
+        aside = "ci95", "digits", "caveats"
+        plain = [each.name for each in fields(BoardRow) if each.name not in aside]
         rows = [
-            [*(row[name] for name in plain), *(row["ci95"] or (None, None)), row["signature"]]
+            [
+                *(row[name] for name in plain),
+                *(row["ci95"] or (None, None)),
+                row["signature"],
+                "; ".join(row["caveats"]),
+            ]
             for row in self.data()["rows"]
         ]
-        return [Table("Leaderboard", [*plain, "ci95_low", "ci95_high", "signature"], rows)]
+        columns = [*plain, "ci95_low", "ci95_high", "signature", "caveats"]
+        return [Table("Leaderboard", columns, rows)]

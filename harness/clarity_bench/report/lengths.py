@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from clarity_bench.base.arrays import Array
+from clarity_bench.base.pretrained import locate, unavailable
 from clarity_bench.data.split import Example
-from clarity_bench.model import Array
-from clarity_bench.pretrained import locate, unavailable
 
 LONG = 512
 """The most tokens that a BERT-like encoder reads at once."""

@@ -3,8 +3,8 @@
 import tomllib
 from decimal import Decimal
 
+from clarity_bench.base.files import BUNDLED
 from clarity_bench.data.declaration import Declared
-from clarity_bench.files import BUNDLED
 
 
 class PublishedRow(Declared):

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from statistics import fmean, stdev
 from typing import Any
 
-from clarity_bench.progress import duration, size
-from clarity_bench.report.base import Report
-from clarity_bench.report.tables import Cell, Table, span
-from clarity_bench.runs.record import Run
+from clarity_bench.base.progress import duration, size
+from clarity_bench.report.render.tables import Cell, Table, span
+from clarity_bench.report.view import Report
+from clarity_bench.store.run import Run
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,9 @@ class RunReport(Report):
         if any(folds.values()):
             tables.append(spread_table("Macro-F1 of each fold", "fold", folds))
         return tables
+
+    def sheets(self) -> list[Table]:
+        return self.tables() + caveat_sheets(self.run)
 
     def overview(self) -> Table:
         run, record = self.run, self.run.record
@@ -79,8 +82,14 @@ class RunReport(Report):
             f"{task} by class",
             ["class", "precision", "recall", "F1", "items"],
             [[label, *each] for label, each in classes.items()],
-            ["A class with no items in the gold is left out of macro-F1."] * absent,
+            ["A class with no items in the gold is left out of macro-F1."] if absent else [],
         )
+
+
+def caveat_sheets(run: Run) -> list[Table]:
+    """CSV has no notes, so any caveats get a table."""
+    rows = [[caveat] for caveat in run.record.caveats]
+    return [Table("Caveats", ["caveat"], rows)] if rows else []
 
 
 def spread_table(title: str, unit: str, scores: dict[str, list[float]]) -> Table:
@@ -115,3 +124,6 @@ class SeedsReport(Report):
         title = f"{self.runs[0].name}: macro-F1 of {len(self.runs)} seeds"
         spread = [spread_table(title, "run", scores)] if (scores := self._scores()) else []
         return [*(RunReport(run).overview() for run in self.runs), *spread]
+
+    def sheets(self) -> list[Table]:
+        return self.tables() + caveat_sheets(self.runs[0])

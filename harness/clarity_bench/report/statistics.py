@@ -7,27 +7,10 @@ import numpy as np
 
 from clarity_bench.data.declaration import Benchmark
 from clarity_bench.data.split import Split
-from clarity_bench.errors import MissingData
-from clarity_bench.progress import say
-from clarity_bench.report.base import Report
-from clarity_bench.report.tables import Table
-from clarity_bench.runs.items import through_taxonomy
-from clarity_bench.runs.workspace import Workspace
+from clarity_bench.report.render.tables import Table
+from clarity_bench.report.view import Report
 from clarity_bench.scoring.metrics import fleiss_kappa
-
-
-def describe_data(*, workspace: Workspace | None = None) -> "DataReport":
-    """The sizes, label counts and agreement of each split that is at hand."""
-    workspace = workspace or Workspace()
-    splits = {}
-    for name, source in workspace.benchmark.splits.items():
-        try:
-            splits[name] = workspace.split(name)
-        except MissingData as error:
-            if source.on_hub:
-                raise
-            say(f"Leaving out {name}: {error}")
-    return DataReport(workspace.benchmark, splits)
+from clarity_bench.store.items import through_taxonomy
 
 
 @dataclass(frozen=True)

@@ -1,25 +1,28 @@
 """The stored runs and their size."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
-from clarity_bench.files import folder_bytes
-from clarity_bench.progress import size
-from clarity_bench.report.base import Report
-from clarity_bench.report.tables import Table
-from clarity_bench.runs.catalogue import fit_keys, records
-from clarity_bench.runs.record import Record
-from clarity_bench.runs.store import Store
+from clarity_bench.base.files import folder_bytes
+from clarity_bench.base.progress import size
+from clarity_bench.report.render.tables import Table
+from clarity_bench.report.view import Report
+from clarity_bench.store.catalogue import Catalogue
+from clarity_bench.store.folders import Store
+from clarity_bench.store.pruning import fit_keys
+from clarity_bench.store.record import Record
 
 
 @dataclass(frozen=True)
 class StoreReport(Report):
-    store: Store
+    catalogue: Catalogue
+    records: Sequence[Record]
+    """Those to list."""
 
-    @cached_property
-    def records(self) -> list[Record]:
-        return records(self.store)
+    @property
+    def store(self) -> Store:
+        return self.catalogue.store
 
     def _weights(self, keys: set[str]) -> int:
         return sum(map(self.store.fits.size, keys))
@@ -52,7 +55,8 @@ class StoreReport(Report):
                 f"Weights, which runs share, take {size(weights)}. --prune deletes those of one "
                 "benchmark, or of the runs named."
             )
-        if unfinished := self._weights({*fits.stored(), *fits.unfinished()} - used):
+        unclaimed = {*fits.stored(), *fits.unfinished()} - fit_keys(self.catalogue.records)
+        if not self.catalogue.unreadable and (unfinished := self._weights(unclaimed)):
             notes.append(
                 f"Unfinished runs hold {size(unfinished)} to resume from: --prune-unfinished "
                 "deletes that."

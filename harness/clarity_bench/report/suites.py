@@ -2,25 +2,27 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean, stdev
 from typing import Any, NamedTuple
 
-from clarity_bench.model import Cost
-from clarity_bench.progress import duration, size
-from clarity_bench.report.base import Report
-from clarity_bench.report.tables import Cell, Shown, Table
-from clarity_bench.runs.committed import Result
-from clarity_bench.studies.declaration import Published, Suite, SuiteRow
+from clarity_bench.base.progress import duration, size
+from clarity_bench.data.suites import Published, Suite, SuiteRow
+from clarity_bench.plugin.model import Cost
+from clarity_bench.report.render.tables import Cell, Shown, Table
+from clarity_bench.report.view import Report
+from clarity_bench.store.committed import Result
 
 
 class Outcome(NamedTuple):
     row: SuiteRow
     name: str | None = None
-    results: Mapping[str, Result] = {}
-    """By split."""
+    results: Mapping[str, Sequence[Result]] = {}
+    """By split, one for each seed."""
     error: str | None = None
 
-    def ours(self, split: str, task: str) -> dict[str, Any] | None:
-        return self.results[split].scores.get(task) if split in self.results else None
+    def ours(self, split: str, task: str) -> list[dict[str, Any]]:
+        """The figures of each seed."""
+        return [each.scores[task] for each in self.results.get(split, ()) if task in each.scores]
 
 
 @dataclass(frozen=True)
@@ -43,10 +45,7 @@ class SuiteReport(Report):
                 "row": each.row.name,
                 "name": each.name,
                 "error": each.error,
-                "runs": {
-                    split: {"run": record.id, "caveats": record.caveats, "scores": scores}
-                    for split, (record, scores, _) in each.results.items()
-                },
+                "runs": {split: _seeds(results) for split, results in each.results.items()},
                 "published": {
                     split: {task: figure.model_dump() for task, figure in tasks.items()}
                     for split, tasks in self._published(each).items()
@@ -57,14 +56,17 @@ class SuiteReport(Report):
         return {"suite": self.suite.name, "benchmark": self.benchmark, "rows": rows}
 
     def tables(self) -> list[Table]:
-        results = [result for each in self.outcomes for result in each.results.values()]
+        results = [r for each in self.outcomes for seeds in each.results.values() for r in seeds]
         tasks = dict.fromkeys(task for result in results for task in result.scores)
         tables = [table for task in tasks for table in (self._scores(task), *self._classes(task))]
         caveats = dict.fromkeys((r.record.split, c) for r in results for c in r.record.caveats)
         notes = [f"Ours on {split} are {caveat}." for split, caveat in caveats]
-        notes.append("Each row is a single run, and the seed alone can move F1 by 0.06.")
-        if any("folds" in figures for result in results for figures in result.scores.values()):
-            notes.append("On cv, a figure is the mean and deviation of the folds.")
+        if seeds := max((result.record.repeat for result in results), default=0):
+            notes.append(f"Our figures are the mean and deviation of {seeds + 1} seeds.")
+        else:
+            notes.append("Each row is a single run, and the seed alone can move F1 by 0.06.")
+            if any("folds" in figures for each in results for figures in each.scores.values()):
+                notes.append("On cv, a figure is the mean and deviation of the folds.")
         rows = [[each.row.name, each.error or each.name] for each in self.outcomes]
         return [*tables, Table(f"The runs of {self.suite.name}", ["row", "run"], rows, notes)]
 
@@ -98,7 +100,7 @@ class SuiteReport(Report):
             rows: list[list[Cell]] = []
             for outcome, theirs in zip(self.outcomes, classes, strict=True):
                 if ours := outcome.ours(split, task):
-                    f1 = [ours["per_class"].get(label, {}).get("f1") for label in labels]
+                    f1 = [_mean_f1(ours, label) for label in labels]
                     rows.append([outcome.row.name, "ours", *f1])
                 if theirs.get(split):
                     rows.append([outcome.row.name, "published", *map(theirs[split].get, labels)])
@@ -109,10 +111,23 @@ def _spread(value: float, sd: float | None, digits: int) -> Shown:
     return Shown(value, f"{value:.{digits}f}" + ("" if sd is None else f" ± {sd:.{digits}f}"))
 
 
-def _our_cell(figures: dict[str, Any] | None) -> Cell:
-    if figures is None:
+def _our_cell(seeds: Sequence[dict[str, Any]]) -> Cell:
+    if not seeds:
         return None
-    return _spread(figures.get("fold_mean", figures["macro_f1"]), figures.get("fold_sd"), 3)
+    values = [figures.get("fold_mean", figures["macro_f1"]) for figures in seeds]
+    return _spread(fmean(values), stdev(values) if len(values) > 1 else seeds[0].get("fold_sd"), 3)
+
+
+def _mean_f1(seeds: Sequence[dict[str, Any]], label: str) -> float | None:
+    if label not in seeds[0]["per_class"]:
+        return None
+    return fmean(figures["per_class"][label]["f1"] for figures in seeds)
+
+
+def _seeds(results: Sequence[Result]) -> dict[str, Any]:
+    """The first seed's run, with all of them under `seeds`."""
+    runs = [{"run": r.record.id, "caveats": r.record.caveats, "scores": r.scores} for r in results]
+    return runs[0] | {"seeds": runs}
 
 
 class PlannedFit(NamedTuple):

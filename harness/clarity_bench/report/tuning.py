@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from clarity_bench.errors import BenchError
-from clarity_bench.report.base import Report
-from clarity_bench.report.tables import Cell, Table
-from clarity_bench.runs.record import Record
-from clarity_bench.runs.workspace import Workspace
-from clarity_bench.settings import spell
+from clarity_bench.base.errors import BenchError
+from clarity_bench.plugin.settings import as_typed
+from clarity_bench.report.render.tables import Cell, Table
+from clarity_bench.report.view import Report
+from clarity_bench.store.record import Record
+from clarity_bench.store.workspace import Workspace
 
 
 class Trial(NamedTuple):
@@ -54,7 +54,7 @@ class TuningReport(Report):
                 number,
                 trial.phase,
                 "diverged" if trial.score is None else trial.score,
-                " ".join(f"{name}={spell(value)}" for name, value in trial.values.items()),
+                " ".join(f"{name}={as_typed(value)}" for name, value in trial.values.items()),
             ]
             for number, trial in enumerate(self.trials, 1)
         ]

@@ -3,8 +3,8 @@
 from collections.abc import Sequence, Sized
 from dataclasses import dataclass
 
-from clarity_bench.hardware import Device
-from clarity_bench.model import Array
+from clarity_bench.base.arrays import Array
+from clarity_bench.base.hardware import Device
 from clarity_bench.runner.tokens import Tokens
 
 GPU_TOKENS = 2**16

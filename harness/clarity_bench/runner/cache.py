@@ -11,8 +11,8 @@ import xxhash
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
-from clarity_bench.files import locked
-from clarity_bench.progress import track
+from clarity_bench.base.files import locked
+from clarity_bench.base.progress import track
 from clarity_bench.runner.batching import spans_within
 from clarity_bench.runner.sealed import is_whole, list_sealed, write_sealed
 from clarity_bench.runner.tokens import Tokens

@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 from safetensors import safe_open
 
-from clarity_bench.progress import say
+from clarity_bench.base.notices import warn
 from clarity_bench.runner.network import Network, Tensors
 from clarity_bench.runner.sealed import is_whole, list_sealed, write_sealed
 
@@ -22,7 +22,7 @@ CHEAP_SHARE = 0.02
 
 
 @dataclass
-class Progress:
+class TrainingProgress:
     epochs: list[dict[str, float]] = field(default_factory=list)
     """The figures of each finished epoch."""
     best_epoch: int = 0
@@ -37,7 +37,7 @@ class TrainingState:
 
     def __init__(self, folder: Path, network: Network, optimizer: torch.optim.Optimizer) -> None:
         self.folder, self.network, self.optimizer = folder, network, optimizer
-        self.progress = Progress()
+        self.progress = TrainingProgress()
         self.best: Tensors = {}
         self.loss = torch.zeros((), device=network.device.id)
         """The sum over this epoch's steps."""
@@ -95,7 +95,7 @@ class TrainingState:
             if is_whole(path):
                 self._load(path)
                 return True
-            say(f"Warning: {path} is damaged, so this fit goes back to the state before it.")
+            warn(f"{path} is damaged, so this fit goes back to the state before it.")
             path.unlink()
         return False
 
@@ -106,7 +106,7 @@ class TrainingState:
             for key in keys:
                 group, _, name = key.partition("/")
                 groups.setdefault(group, {})[name] = file.get_tensor(key).clone()  # off the file
-        self.progress = Progress(**facts["progress"])
+        self.progress = TrainingProgress(**facts["progress"])
         self.network.scaler.load_state_dict(facts["scaler"])
         self.network.set_weights(groups.pop("weights"))
         self.best, self.validated = groups.pop("best", {}), groups.pop("validated", {})

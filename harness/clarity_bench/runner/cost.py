@@ -7,12 +7,13 @@ from functools import cache
 import numpy as np
 import torch
 
-from clarity_bench.hardware import Device
-from clarity_bench.model import Cost
+from clarity_bench.base.hardware import Device
+from clarity_bench.plugin.model import Cost
 from clarity_bench.runner.backbones.linear import accelerate
+from clarity_bench.runner.backbones.padded import check_length
 from clarity_bench.runner.device import DTYPES, autocast
 from clarity_bench.runner.loading import load_config
-from clarity_bench.settings import NeuralSettings
+from clarity_bench.runner.settings import NeuralSettings
 
 EFFICIENCY = {"cpu": 0.6, "cuda": 0.25, "mps": 0.5}
 """The share of the matrix-product rate that training reaches: measured on a CPU, else a guess."""
@@ -22,11 +23,13 @@ def estimate(
     settings: NeuralSettings, device: Device, sample: Sequence[Sequence[int]], rows: int
 ) -> Cost:
     """For a fit on `rows` examples. `sample` holds the window lengths of some of them."""
-    config = load_config(settings.encoder, settings.layers)
+    config = load_config(settings.encoder, settings.encoder_layers)
     width, layers = config.hidden_size, config.num_hidden_layers
     trained_layers = max(0, layers - settings.frozen_layers)
     layer_weights, embeddings = 12 * width**2, config.vocab_size * width
     lengths = np.concatenate(sample)
+    skipped_positions = 2 if "roberta" in config.model_type else 0
+    check_length(config, lengths.max(), skipped_positions)  # before any other fit takes hours
     per_layer = (lengths * (2 * layer_weights + 4 * lengths * width)).sum() / len(sample) * rows
     operations = 3 * per_layer * trained_layers * settings.planned_epochs(rows)
     rate = EFFICIENCY[device.kind] * matmul_rate(device, settings.precision)

@@ -9,10 +9,10 @@ from functools import cache
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from clarity_bench.errors import BenchError
-from clarity_bench.hardware import Device
-from clarity_bench.model import Array
-from clarity_bench.progress import say
+from clarity_bench.base.arrays import Array
+from clarity_bench.base.errors import BenchError
+from clarity_bench.base.hardware import Device
+from clarity_bench.base.notices import warn
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
@@ -34,7 +34,7 @@ def accelerator(wanted: str) -> Device | None:
         )
         if kind == "cuda":
             raise BenchError(problem)
-        say(f"Warning: {problem} Going on with the CPU.")
+        warn(f"{problem} Going on with the CPU.")
     if kind in ("auto", "mps") and torch.backends.mps.is_available():
         return Device("mps", "Apple GPU")
     if kind == "auto":

@@ -9,10 +9,11 @@ import torch
 from torch import Tensor
 from transformers import AutoConfig, AutoModelForSequenceClassification
 
-from clarity_bench.errors import BenchError, unknown
-from clarity_bench.files import digest
-from clarity_bench.model import Array, Context
-from clarity_bench.pretrained import identify, pin
+from clarity_bench.base.arrays import Array
+from clarity_bench.base.errors import BenchError, unknown
+from clarity_bench.base.files import digest
+from clarity_bench.base.pretrained import identify, pin
+from clarity_bench.plugin.model import Context
 from clarity_bench.runner import MATHEMATICS
 from clarity_bench.runner.backbones import Backbone, wrap
 from clarity_bench.runner.backbones.linear import accelerate

@@ -6,9 +6,10 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from clarity_bench.files import folder_bytes
-from clarity_bench.hardware import Device
-from clarity_bench.progress import say, size
+from clarity_bench.base.files import folder_bytes
+from clarity_bench.base.hardware import Device
+from clarity_bench.base.notices import say
+from clarity_bench.base.progress import size
 from clarity_bench.runner.backbones.packed import Packed
 from clarity_bench.runner.batching import pass_tokens, spans_within
 from clarity_bench.runner.cache import TensorCache, content_key, free_bytes

@@ -8,8 +8,8 @@ import torch
 from transformers import AutoConfig, AutoModel
 from transformers.utils import logging
 
-from clarity_bench.errors import BenchError
-from clarity_bench.pretrained import locate, unavailable
+from clarity_bench.base.errors import BenchError
+from clarity_bench.base.pretrained import locate, unavailable
 
 
 @contextmanager
@@ -56,14 +56,18 @@ def load_config(reference: str, layers: int | None = None) -> Any:
     return config
 
 
-def load_encoder(reference: str, dropout: float | None = None, layers: int | None = None) -> Any:
+def load_encoder(
+    reference: str, dropout: float | None = None, layers: int | None = None, **options: Any
+) -> Any:
     """The model without any head."""
     config = load_config(reference, layers)
     if dropout is not None:
         for name, value in config.to_dict().items():
             if "dropout" in name and isinstance(value, float):
                 setattr(config, name, dropout)
-    model = load_model(AutoModel, reference, config=config)
+    if getattr(config, "use_cache", False):
+        config.use_cache = False  # a decoder would keep its keys and values, to generate from
+    model = load_model(AutoModel, reference, config=config, **options)
     if hasattr(model, "pooler"):
         model.pooler = None
     return model

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from clarity_bench.model import Array
+from clarity_bench.base.arrays import Array
 from clarity_bench.runner.device import send
 
 
@@ -37,13 +37,24 @@ def cross_entropy(
     gamma: float = 0.0,
     mask: Tensor | None = None,
 ) -> Loss:
-    """Cross-entropy, with class `weights`, focal with `gamma`, over the rows in `mask`."""
-    losses = torch.nn.functional.cross_entropy(logits, targets, reduction="none")
+    """Cross-entropy as a term of the objective.
+
+    Args:
+        logits: [rows, labels].
+        targets: [rows] label indices, or [rows, labels] probabilities.
+        weights: One for each label.
+        gamma: The exponent of the focal loss.
+        mask: [rows], true for those that count.
+    """
+    if not targets.is_floating_point():
+        targets = targets[:, None] == torch.arange(logits.shape[1], device=logits.device)
+    shares = targets.to(logits.dtype)
+    losses = -logits.log_softmax(1).where(shares > 0, 0)
     if gamma:
         losses = losses * (-torch.expm1(-losses)).clamp(min=1e-12) ** gamma
-    counted = torch.ones_like(losses)
+    counted = shares
     if weights is not None:
-        counted = send(np.array(weights, dtype=np.float32), logits.device)[targets]
+        counted = counted * send(np.array(weights, dtype=np.float32), logits.device)
     if mask is not None:
-        counted = counted * mask
+        counted = counted * mask[:, None]
     return Loss((losses * counted).sum(), counted.sum())

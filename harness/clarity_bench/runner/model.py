@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import safetensors.numpy
@@ -16,12 +16,13 @@ import safetensors.torch
 import torch
 from torch import nn
 
+from clarity_bench.base.arrays import Array
+from clarity_bench.base.errors import BenchError
+from clarity_bench.base.files import digest
+from clarity_bench.base.pretrained import identify
+from clarity_bench.base.progress import track
 from clarity_bench.data.split import Example, Split
-from clarity_bench.errors import BenchError
-from clarity_bench.files import digest
-from clarity_bench.model import Array, Cost, Model, Outputs
-from clarity_bench.pretrained import identify
-from clarity_bench.progress import track
+from clarity_bench.plugin.model import Cost, Model, Outputs
 from clarity_bench.runner import MATHEMATICS, cost
 from clarity_bench.runner.backbones import wrap
 from clarity_bench.runner.backbones.linear import accelerate
@@ -32,10 +33,10 @@ from clarity_bench.runner.frozen import FrozenLayers
 from clarity_bench.runner.loading import load_encoder, quiet
 from clarity_bench.runner.losses import Loss, cross_entropy
 from clarity_bench.runner.network import Network, Tensors, out_of_memory
+from clarity_bench.runner.settings import NeuralSettings
 from clarity_bench.runner.tokens import Tokenizer, Tokens, shared_tokenizer
-from clarity_bench.runner.training import Recipe, Rows, Trainer
+from clarity_bench.runner.training import Rows, Trainer, TrainingPlan
 from clarity_bench.scoring.metrics import macro_f1
-from clarity_bench.settings import NeuralSettings
 
 ESTIMATE_SAMPLE = 100
 S = TypeVar("S", bound=NeuralSettings)
@@ -45,7 +46,7 @@ class NeuralModel(Model[S]):
     """Give `encode` and `head`. The runner trains, predicts, saves and loads."""
 
     all_tokens = False
-    """Whether the head reads `States.tokens`. If not, the encoder can skip work."""
+    """Whether the head reads `States.tokens` or `States.last`. If not, some work is skipped."""
     network: Network
     stats: dict[str, Array]
     """What `statistics` found in the training part."""
@@ -58,8 +59,26 @@ class NeuralModel(Model[S]):
     def head(self, width: int) -> nn.Module:
         """A module from `States` to named logits: by default, those of each task."""
 
+    def load_backbone(self, **options: Any) -> Any:
+        """The Hugging Face model under the head. `options` go to its `from_pretrained`.
+
+        Override this to add adapters or to load in a lower precision. The runner then trains and
+        saves only the parameters that require a gradient, and calls it again to load a fit.
+        """
+        settings = self.settings
+        return load_encoder(
+            self._source, settings.encoder_dropout, settings.encoder_layers, **options
+        )
+
+    def targets(self, split: Split) -> dict[str, Array]:
+        """What `loss` gets for each row: by default, each task's label index.
+
+        Any named arrays will do, such as [rows, labels] probabilities as soft labels.
+        """
+        return {task: split.labels(task) for task in self.tasks}
+
     def loss(self, logits: Tensors, targets: Tensors) -> Sequence[Loss]:
-        """The terms of the objective. `targets` holds each task's label indices."""
+        """The terms of the objective, for a batch's part of `targets`."""
         return [cross_entropy(logits[task], targets[task]) for task in self.tasks]
 
     def outputs(self, logits: Tensors) -> Tensors:
@@ -112,8 +131,8 @@ class NeuralModel(Model[S]):
     def save(self, folder: Path) -> None:
         """The whole encoder; or, if most of it stays as pretrained, only what was trained."""
         safetensors.numpy.save_file(self.stats, folder / "stats.safetensors")
-        if self.settings.frozen_layers:
-            weights = {name: each.clone() for name, each in self.network.trained_weights().items()}
+        if self.settings.frozen_layers or self._has_own_backbone:
+            weights = self.network.trained_weights()
             safetensors.torch.save_file(weights, folder / "trained.safetensors")
             (folder / "base.json").write_text(json.dumps(identify(self.settings.encoder)))
             return
@@ -145,6 +164,10 @@ class NeuralModel(Model[S]):
         lengths = [list(map(len, self.training_windows(self.encode(each)))) for each in sample]
         return cost.estimate(self.settings, self.context.device, lengths, len(examples))
 
+    @property
+    def _has_own_backbone(self) -> bool:
+        return type(self).load_backbone is not NeuralModel.load_backbone
+
     def _find_base(self, folder: Path) -> str:
         """The pretrained model that the weights in the folder were trained on."""
         wanted = json.loads((folder / "base.json").read_text())
@@ -173,9 +196,11 @@ class NeuralModel(Model[S]):
     def _build(self, encoder: str, precision: str = "fp32") -> None:
         settings, device = self.settings, self.context.device
         torch.manual_seed(settings.seed)
-        pretrained = load_encoder(encoder, settings.encoder_dropout, settings.layers)
-        pretrained.get_input_embeddings().requires_grad_(not settings.freeze_embeddings)
-        backbone = wrap(pretrained, compiled=settings.compile)
+        self._source = encoder
+        pretrained = self.load_backbone()
+        if settings.freeze_embeddings:
+            pretrained.get_input_embeddings().requires_grad_(False)
+        backbone = wrap(pretrained, compiled=settings.compile, is_stock=not self._has_own_backbone)
         if not settings.compile or settings.int8:
             accelerate(backbone, device, DTYPES[precision], settings.int8)
         torch.manual_seed(settings.seed)  # whatever the loader drew, the head starts alike
@@ -201,6 +226,12 @@ class NeuralModel(Model[S]):
     def _output_arrays(self, logits: Tensors) -> Outputs:
         return {name: tensor.numpy() for name, tensor in self.outputs(logits).items()}
 
+    def _target_arrays(self, split: Split) -> dict[str, Array]:
+        arrays = {k: np.asarray(each) for k, each in self.targets(split).items()} if split else {}
+        if any(len(each) != len(split) for each in arrays.values()):
+            raise BenchError(f"{type(self).__name__}.targets must give a row for each example.")
+        return {k: a.astype(np.float32) if a.dtype == np.float64 else a for k, a in arrays.items()}
+
     def _trainer(self, train: Split, validation: Split) -> Trainer:
         def score(logits: Tensors) -> dict[str, float]:
             predictions = self.decode(self._output_arrays(logits)).items()
@@ -218,8 +249,8 @@ class NeuralModel(Model[S]):
                 self.network.frozen.keep(w for each in (*learned, *held_out) for w in each.windows)
         return Trainer(
             self.network,
-            Recipe(self.settings, self.loss, self.rate_multiplier, score),
-            Rows(learned, {task: train.labels(task) for task in self.tasks}),
-            Rows(held_out, {task: validation.labels(task) for task in self.tasks}),
+            TrainingPlan(self.settings, self.loss, self.rate_multiplier, score),
+            Rows(learned, self._target_arrays(train)),
+            Rows(held_out, self._target_arrays(validation)),
             self.context.scratch,
         )

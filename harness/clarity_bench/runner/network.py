@@ -10,9 +10,9 @@ import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from clarity_bench.errors import BenchError
-from clarity_bench.hardware import Device
-from clarity_bench.progress import say
+from clarity_bench.base.errors import BenchError
+from clarity_bench.base.hardware import Device
+from clarity_bench.base.notices import say
 from clarity_bench.runner.backbones import Backbone
 from clarity_bench.runner.batching import GPU_TOKENS, EncodedExample, pass_tokens, spans_within
 from clarity_bench.runner.device import attention_kernels, autocast, is_out_of_memory
@@ -43,6 +43,13 @@ class States:
     features: Tensor
     """[examples, ...]: what the model's `features` gave."""
 
+    @property
+    def last(self) -> Tensor:
+        """[windows, width]: the state of each window's last token, as a decoder's head reads it."""
+        if not self.tokens:
+            raise BenchError("A head that reads States.last needs all_tokens = True in its model.")
+        return torch.stack([window[-1] for window in self.tokens])
+
     def pool(self, vectors: Tensor, how: Literal["max", "mean"]) -> Tensor:
         """One vector for each example, from one for each window."""
         pooled = vectors.new_full((self.examples, vectors.shape[1]), -torch.inf)
@@ -68,9 +75,10 @@ class Network(nn.Module):
 
     def trained_weights(self) -> Tensors:
         """All that training can change: the whole head, and what isn't frozen of the encoder."""
-        trained = {name for name, each in self.named_parameters() if each.requires_grad}
-        weights = self.state_dict().items()
-        return {name: each for name, each in weights if name in trained or name.startswith("head.")}
+        frozen = {id(each) for each in self.encoder.parameters() if not each.requires_grad}
+        state = self.state_dict(keep_vars=True).items()
+        once = {id(each): (name, each) for name, each in state if id(each) not in frozen}  # if tied
+        return {name: each.detach() for name, each in once.values()}
 
     def set_weights(self, source: Tensors) -> None:
         for name, tensor in self.trained_weights().items():
@@ -136,7 +144,7 @@ class Network(nn.Module):
         table = self.encoder.model.get_input_embeddings()
         kept = table.weight.grad
         self.zero_grad()
-        if self.device.kind == "cpu" and table.weight.requires_grad:
+        if self.device.kind == "cpu" and type(table) is nn.Embedding and table.weight.requires_grad:
             # A pass adds the few rows that it used to this, rather than fill a table of its own.
             table.sparse = True
             table.weight.grad = torch.zeros_like(table.weight) if kept is None else kept.zero_()

@@ -7,7 +7,7 @@ from uuid import uuid4
 from safetensors.torch import save_file
 from torch import Tensor
 
-from clarity_bench.files import checksum, flush, writing
+from clarity_bench.base.files import checksum, flush, writing
 
 SUFFIX = ".safetensors"
 

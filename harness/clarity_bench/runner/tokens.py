@@ -6,9 +6,9 @@ from functools import lru_cache
 import numpy as np
 from transformers import AutoTokenizer
 
-from clarity_bench.errors import BenchError
-from clarity_bench.model import Array
-from clarity_bench.pretrained import identify
+from clarity_bench.base.arrays import Array
+from clarity_bench.base.errors import BenchError
+from clarity_bench.base.pretrained import identify
 from clarity_bench.runner.loading import load
 
 REMEMBERED = 2**14

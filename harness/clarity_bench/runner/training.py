@@ -8,14 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from clarity_bench.errors import Diverged
-from clarity_bench.model import Array
-from clarity_bench.progress import say, track
+from clarity_bench.base.arrays import Array
+from clarity_bench.base.errors import Diverged
+from clarity_bench.base.notices import say
+from clarity_bench.base.progress import track
 from clarity_bench.runner.batching import EncodedExample, pass_tokens, spans_within
 from clarity_bench.runner.checkpoint import TrainingState
 from clarity_bench.runner.losses import objective
 from clarity_bench.runner.network import Network, Objective, Tensors
-from clarity_bench.settings import NeuralSettings
+from clarity_bench.runner.settings import NeuralSettings
 
 GPU_STEPS_PER_CHECK = 50
 """Reading the loss makes the host wait for the GPU, so it is done seldom."""
@@ -26,7 +27,7 @@ class Rows(NamedTuple):
     targets: Mapping[str, Array]
 
 
-class Recipe(NamedTuple):
+class TrainingPlan(NamedTuple):
     """What a system decides about its training."""
 
     settings: NeuralSettings
@@ -43,12 +44,12 @@ def rate_factor(step: int, steps: int, settings: NeuralSettings) -> float:
     return (steps - step) / (steps - warmup) if settings.schedule == "linear" else 1.0
 
 
-def make_optimizer(network: Network, recipe: Recipe) -> torch.optim.AdamW:
+def make_optimizer(network: Network, plan: TrainingPlan) -> torch.optim.AdamW:
     groups: dict[tuple[float, float], list[torch.Tensor]] = {}
     for name, parameter in network.named_parameters():
         if parameter.requires_grad:
-            peak = recipe.settings.learning_rate * recipe.rate_multiplier(name)
-            decay = recipe.settings.weight_decay if parameter.ndim > 1 else 0.0
+            peak = plan.settings.learning_rate * plan.rate_multiplier(name)
+            decay = plan.settings.weight_decay if parameter.ndim > 1 else 0.0
             groups.setdefault((peak, decay), []).append(parameter)
     return torch.optim.AdamW(
         [{"params": p, "peak": peak, "weight_decay": decay} for (peak, decay), p in groups.items()],
@@ -58,11 +59,11 @@ def make_optimizer(network: Network, recipe: Recipe) -> torch.optim.AdamW:
 
 class Trainer:
     def __init__(
-        self, network: Network, recipe: Recipe, train: Rows, validation: Rows, scratch: Path
+        self, network: Network, plan: TrainingPlan, train: Rows, validation: Rows, scratch: Path
     ) -> None:
-        self.network, self.recipe, self.settings = network, recipe, recipe.settings
+        self.network, self.plan, self.settings = network, plan, plan.settings
         self.train, self.validation = train, validation
-        self.optimizer = make_optimizer(network, recipe)
+        self.optimizer = make_optimizer(network, plan)
         self.trained = [each for each in network.parameters() if each.requires_grad]
         self.epochs = self.settings.planned_epochs(len(train.examples))
         self.epoch_steps = math.ceil(len(train.examples) / self.settings.batch_size)
@@ -124,7 +125,7 @@ class Trainer:
     def step(
         self, number: int, examples: Sequence[EncodedExample], targets: Tensors
     ) -> torch.Tensor:
-        loss = self.network.backpropagate(examples, targets, self.recipe.loss)
+        loss = self.network.backpropagate(examples, targets, self.plan.loss)
         scaler = self.network.scaler
         scaler.unscale_(self.optimizer)
         if self.settings.clip is not None:
@@ -146,11 +147,11 @@ class Trainer:
             raise diverged(len(self.state.progress.epochs))
         send = self.network.encoder.send
         with torch.no_grad():
-            terms = self.recipe.loss(
+            terms = self.plan.loss(
                 {name: each.to(self.network.device.id) for name, each in logits.items()},
                 {name: send(each) for name, each in self.validation.targets.items()},
             )
-        figures = {"loss": float(objective(terms, terms)), **self.recipe.score(logits)}
+        figures = {"loss": float(objective(terms, terms)), **self.plan.score(logits)}
         return {f"validation {name}": value for name, value in figures.items()}
 
     def validation_logits(self) -> Tensors:

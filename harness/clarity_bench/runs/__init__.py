@@ -1,1 +1,1 @@
-"""From a request to a plan, its jobs, and a stored run."""
+"""From a plan to jobs, fits, outputs and a run."""

@@ -1,112 +1,115 @@
-"""Carry out a plan: fit what is missing, predict, and store the run."""
+"""Make a run: fit what is missing, predict, and store the result."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from clarity_bench.base.arrays import Array
+from clarity_bench.base.files import digest
+from clarity_bench.base.hardware import Device, peak_memory
 from clarity_bench.data.declaration import HELD_OUT
-from clarity_bench.data.extra import refuse_repeats
-from clarity_bench.data.folds import Partition
+from clarity_bench.data.overlap import are_near_copies, are_repeats
 from clarity_bench.data.split import Split
-from clarity_bench.files import digest
-from clarity_bench.hardware import peak_memory
-from clarity_bench.model import Prediction
-from clarity_bench.runs.ensemble import Ensemble
-from clarity_bench.runs.executors import Executor
-from clarity_bench.runs.items import Items
+from clarity_bench.plugin.model import Prediction
+from clarity_bench.runs.executors.local import Executor
+from clarity_bench.runs.fits import Fit
+from clarity_bench.runs.outputs import FitGroup, Predictor
 from clarity_bench.runs.plan import Plan
-from clarity_bench.runs.record import Record, Run
-from clarity_bench.runs.store import Manifest
-from clarity_bench.settings import NeuralSettings
-from clarity_bench.sources import code_digest
-
-
-def run_id(plan: Plan, split: str) -> str:
-    data = plan.train if split in HELD_OUT else plan.inputs(split)
-    benchmark = plan.workspace.benchmark.name
-    return digest(plan.recipe, plan.repeat, benchmark, split, data.digest, data.ids)[:12]
+from clarity_bench.store.items import Items
+from clarity_bench.store.manifest import Manifest
+from clarity_bench.store.record import Record
+from clarity_bench.store.run import Run
+from clarity_bench.store.workspace import Workspace
 
 
 def execute(plan: Plan, split: str, executor: Executor) -> Run:
-    store, key = plan.workspace.store, run_id(plan, split)
-    made = False
+    """The plan's run on the split, from the store if it is there. Its name then stands for it."""
+    store, inputs = plan.workspace.store, plan.inputs(split)
+    for job in plan.jobs(split):
+        if job.key in store.fits:
+            job.ensure(store, plan.device)  # which trains a damaged one again
+
+    def prepare() -> dict[str, int]:
+        executor.finish(plan, split)
+        extra = plan.extra.rows if plan.extra else None
+        if split not in HELD_OUT:
+            return {"overlap": count_overlap(inputs, plan.train, extra)}
+        groups = plan.groups(split)
+        return {"overlap": sum(count_overlap(g.scored, g.fits[0].train) for g in groups)}
+
+    record, groups = plan.record(split), plan.groups(split)
+    run = store_run(record, groups, inputs, plan.workspace, plan.device, prepare)
+    store.note_asked(plan.recipe)
+    return run
+
+
+def count_overlap(scored: Split, train: Split, extra: Split | None = None) -> int:
+    """The scored rows that repeat a training row, or that an extra row rewords."""
+    is_seen = are_repeats(scored.examples, train.examples)
+    if extra is not None:
+        is_seen |= are_near_copies(scored.examples, extra.examples, train.examples)
+    return int(is_seen.sum())
+
+
+def store_run(
+    record: Record,
+    groups: Sequence[FitGroup[Fit]],
+    inputs: Split,
+    workspace: Workspace,
+    device: Device,
+    prepare: Callable[[], dict[str, int]],
+) -> Run:
+    """Predict the inputs with these fits and complete the record, unless that run is stored.
+
+    `prepare` is called first if there is work to do, and gives further fields of the record.
+    """
+    store, keys = workspace.store, [fit.key for group in groups for fit in group.fits]
+    place = record.recipe, record.repeat, record.benchmark, record.split
+    key = digest(*place, keys, inputs.ids, inputs.examples_digest)[:12]
+    is_new = False
 
     def make(folder: Path) -> Manifest:
-        nonlocal made
-        made = True
-        executor.finish(plan, split)
-        ensemble = Ensemble(plan)
-        scored, items = (_held_out if split in HELD_OUT else _predicted)(ensemble, split)
-        return Run(_record(key, ensemble, split, scored), items).write(folder)
+        nonlocal is_new
+        is_new, prepared = True, prepare()
+        predictor = Predictor(record.system, store, device)
+        if record.split in HELD_OUT:
+            predictions, folds = _out_of_fold(predictor, groups, inputs)
+        else:
+            predictions, folds = predictor.predict(groups), None
+        facts = {
+            "id": key,
+            "inputs": inputs.inputs_digest,
+            "calibration": predictor.calibration or record.calibration,
+            "fits": [
+                predictor.facts[fit.key] | {"fold": fold}
+                for fold, group in enumerate(groups)
+                for fit in group.fits
+            ],
+            "predict_seconds": round(predictor.seconds, 3),
+            "usage": predictor.usage,
+            "peak_memory": peak_memory(),
+            "hardware": device.name,
+        }
+        fields = record.model_dump(exclude={"created", "versions"}) | prepared | facts
+        items = Items.of(workspace.benchmark, inputs, predictions, folds)
+        return Run(Record.model_validate(fields), items).write(folder)
 
-    check_extra(plan, split)
     store.runs.ensure(key, make)
-    return Run.read(store, key, cached=not made)
+    return Run.read(store, key, cached=not is_new).with_gold_of(inputs, workspace)
 
 
-def check_extra(plan: Plan, split: str) -> None:
-    if plan.extra_rows is not None:
-        parts = plan.partitions(split) if split in HELD_OUT else [Partition()]
-        scored = Split.join([plan.scored(partition, split) for partition in parts])
-        refuse_repeats(plan.extra_rows, scored, split)
-
-
-def _predicted(ensemble: Ensemble, split: str) -> tuple[Split, Items]:
-    """Another split, by all the fits together."""
-    plan = ensemble.plan
-    inputs = plan.inputs(split)
-    predictions = ensemble.predict(plan.partitions(split), inputs)
-    return inputs, Items.of(plan.workspace.benchmark, inputs, predictions)
-
-
-def _held_out(ensemble: Ensemble, split: str) -> tuple[Split, Items]:
-    """Rows of train, each by the fits that held it out."""
-    plan = ensemble.plan
-    partitions = plan.partitions(split)
-    rows = [partition.apply(plan.train).scored for partition in partitions]
-    parts = [
-        ensemble.predict([partition], plan.train.take(held))
-        for partition, held in zip(partitions, rows, strict=True)
-    ]
-    order = np.argsort(np.concatenate(rows))
+def _out_of_fold(
+    predictor: Predictor, groups: Sequence[FitGroup[Fit]], inputs: Split
+) -> tuple[dict[str, Prediction], Array]:
+    """Each row's prediction by the fits that held it out, and the number of their fold."""
+    parts = [predictor.predict([group]) for group in groups]
+    places = {key: n for n, key in enumerate(key for group in groups for key in group.scored.ids)}
+    order = [places[key] for key in inputs.ids]
     predictions = {}
     for task in parts[0]:
         labels, probabilities = zip(*(part[task] for part in parts), strict=True)
         joined = None if probabilities[0] is None else np.concatenate(probabilities)[order]
         predictions[task] = Prediction(np.concatenate(labels)[order], joined)
-    scored = plan.train.take(np.concatenate(rows)[order])
-    folds = np.repeat(np.arange(len(rows)), list(map(len, rows)))[order]
-    return scored, Items.of(plan.workspace.benchmark, scored, predictions, folds)
-
-
-def _record(key: str, ensemble: Ensemble, split: str, scored: Split) -> Record:
-    plan = ensemble.plan
-    partition = plan.partitions(split)[0]
-    cut = (partition.hidden or partition.validation) if split in HELD_OUT else None
-    chooses = isinstance(plan.settings, NeuralSettings) or any(ensemble.calibration)
-    return Record(
-        id=key,
-        kind="run",
-        system=plan.system.name,
-        profile=plan.profile,
-        overrides=plan.overrides,
-        extra=plan.extra,
-        limit=plan.limit,
-        repeat=plan.repeat,
-        recipe=plan.recipe,
-        benchmark=plan.workspace.benchmark.name,
-        split=split,
-        inputs=scored.inputs_digest,
-        labels={task.name: task.labels for task in plan.tasks},
-        ungrouped=cut is not None and not cut.grouped,
-        selected=cut is not None and cut is partition.validation and chooses,
-        settings=plan.settings.model_dump(mode="json"),
-        calibration=ensemble.calibration,
-        fits=list(ensemble.fits.values()),
-        predict_seconds=round(ensemble.seconds, 3),
-        usage=ensemble.usage,
-        peak_memory=peak_memory(),
-        hardware=plan.device.name,
-        code=code_digest(plan.system.model),
-        package=plan.system.package,
-    )
+    folds = np.repeat(np.arange(len(groups)), [len(group.scored) for group in groups])
+    return predictions, folds[order]

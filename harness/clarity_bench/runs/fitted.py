@@ -1,35 +1,45 @@
-"""A fitted system, ready for new text: from a stored run, or from a folder that it was saved to."""
+"""A fitted system, ready for new text."""
 
 import shutil
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
 from pydantic import BaseModel
 
+from clarity_bench.base.errors import BenchError, first_line, unknown
+from clarity_bench.base.files import PathLike, writing
+from clarity_bench.base.hardware import Device
+from clarity_bench.base.notices import warn
 from clarity_bench.data.declaration import Columns, Task
 from clarity_bench.data.split import Example, Split
-from clarity_bench.errors import BenchError, unknown
-from clarity_bench.files import writing
-from clarity_bench.hardware import Device, choose_device
-from clarity_bench.model import Context, Model, Prediction
-from clarity_bench.progress import say
-from clarity_bench.registry import find_system
+from clarity_bench.plugin.code import code_version
+from clarity_bench.plugin.model import Context, Model, Prediction
+from clarity_bench.plugin.registry import find_system
+from clarity_bench.plugin.settings import Role, Settings
+from clarity_bench.plugin.system import System, load_model
 from clarity_bench.runs.blending import join
-from clarity_bench.runs.catalogue import find_run, members_of
-from clarity_bench.runs.ensemble import decode
-from clarity_bench.runs.record import Blend, Run
-from clarity_bench.runs.store import read_manifest, write_manifest
-from clarity_bench.runs.workspace import PathLike, Workspace
-from clarity_bench.settings import Role, Settings
-from clarity_bench.sources import code_digest
-from clarity_bench.system import load_model
+from clarity_bench.runs.outputs import decode
+from clarity_bench.runs.stored import agree
+from clarity_bench.store.manifest import write_manifest
+from clarity_bench.store.record import Blend
 
 MANIFEST = "system.json"
+PROBES = [
+    ("Will you raise taxes?", "No. Not this year, and not next year either."),
+    ("Did you read the report?", "I'm not going to comment on that."),
+    ("When will the bridge open?", "Look, we've built more roads than any government before us."),
+    ("Who approved the payment?", "I don't know. I'd have to check."),
+    ("Is the minister safe in her job?", "Sorry, which minister do you mean?"),
+    ("What is your plan for housing?", "Families deserve a fair chance, and we'll get there."),
+]
+"""Made-up exchanges. A saved folder keeps their predictions, to check later code against."""
 
 
 class Description(BaseModel):
@@ -37,7 +47,10 @@ class Description(BaseModel):
 
     name: str
     system: str
+    package: str | None = None
+    profile: str | None = None
     code: str | None
+    """The code that it is known to work with."""
     settings: dict[str, Any]
     """With the thresholds that validation chose."""
     seeds: list[int]
@@ -46,20 +59,58 @@ class Description(BaseModel):
     columns: Columns
     blend: Blend | None = None
     """For an ensemble of runs, whose members are saved systems themselves."""
-
-    def defaults(self) -> Settings:
-        return next(iter(find_system(self.system).profiles.values()))
-
-    def portable(self) -> "Description":
-        local = set() if self.blend else self.defaults().names(Role.LOCAL)
-        settings = {name: value for name, value in self.settings.items() if name not in local}
-        name = self.name.partition("+")[0] if local else self.name
-        return self.model_copy(update={"name": name, "settings": settings})
+    probes: list[tuple[str, str]] = []
+    expected: dict[str, tuple[list[int], list[list[float]] | None]] = {}
+    """For each task, the labels and the probabilities of the probes."""
 
 
 @dataclass(frozen=True)
-class Fitted:
+class Fitted(ABC):
+    """What `load` gives."""
+
     description: Description
+
+    @abstractmethod
+    def predict(self, examples: Sequence[Example]) -> dict[str, Prediction]:
+        """For each task, the index of each example's label, and its probabilities."""
+
+    @property
+    @abstractmethod
+    def usage(self) -> Counter[str]:
+        """What its predictions have used up, such as tokens."""
+
+    @abstractmethod
+    def _save_members(self, folder: Path) -> Description:
+        """Write them into numbered folders, and give what to describe them with."""
+
+    def label(self, question: str, answer: str) -> dict[str, dict[str, Any]]:
+        """For each task, the `label` and the `probabilities`. Either may be None."""
+        predictions = self.predict([Example(question, answer, question)])
+        found = {}
+        for task in self.description.tasks:
+            (index,), chances = predictions[task.name]
+            by_label = None
+            if chances is not None and index >= 0:
+                by_label = dict(zip(task.labels, chances[0].tolist(), strict=True))
+            found[task.name] = {"label": (*task.labels, None)[index], "probabilities": by_label}
+        return found
+
+    def save(self, folder: PathLike) -> None:
+        """Write a folder that `load` opens on any machine that has the system's plugin."""
+        target = Path(folder).resolve()
+        if target.exists() and (not target.is_dir() or any(target.iterdir())):
+            raise BenchError(f"{folder} exists and isn't an empty folder. Name a new one.")
+        with writing(target):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with TemporaryDirectory(dir=target.parent) as temporary:
+                draft = Path(temporary, "draft")
+                description = self._save_members(draft / "members")
+                write_manifest(draft, MANIFEST, description.model_dump(mode="json"))
+                draft.replace(target)
+
+
+@dataclass(frozen=True)
+class FittedSystem(Fitted):
     folders: Sequence[Path]
     device: Device
     cache: Path
@@ -67,21 +118,24 @@ class Fitted:
     """Decoding settings to use in place of the described ones."""
 
     @cached_property
-    def models(self) -> list[Model[Any]]:
-        description = self.description
-        system = find_system(description.system)
-        if description.code not in (None, code_digest(system.model)):
-            say(f"Warning: the code of {system.name} has changed since it was fitted.")
-        settings = description.defaults().override(description.settings)
+    def system(self) -> System:
+        return find_system(self.description.system, self.description.package)
+
+    @cached_property
+    def settings(self) -> Settings:
+        settings = self.system.restore(self.description.profile, self.description.settings)
         decoding = sorted(settings.names(Role.DECODING))
-        for name in self.changes.keys() - {*decoding}:
-            raise unknown("setting that can change without a new fit", name, decoding)
-        settings = settings.override(self.changes)
+        if strays := self.changes.keys() - decoding:
+            raise unknown("setting that can change without a new fit", min(strays), decoding)
+        return settings.override(self.changes)
+
+    @cached_property
+    def models(self) -> list[Model[Any]]:
         models = []
-        for seed, folder in zip(description.seeds, self.folders, strict=True):
+        for seed, folder in zip(self.description.seeds, self.folders, strict=True):
             context = Context(self.device, self.cache / "scratch", self.cache)
-            own = settings.model_copy(update={"seed": seed})
-            models.append(load_model(system.model)(own, description.tasks, context))
+            own = self.settings.model_copy(update={"seed": seed})
+            models.append(load_model(self.system.model)(own, self.description.tasks, context))
             models[-1].load(folder)
         return models
 
@@ -94,36 +148,42 @@ class Fitted:
         members = [model.predict(examples) for model in self.models]
         return decode(self.models[0], members, inputs, self.description.system)
 
-    def label(self, question: str, answer: str) -> dict[str, dict[str, Any]]:
-        """For each task, the `label` and the `probabilities`. Either may be None."""
-        predictions = self.predict([Example(question, answer, question)])
-        found = {}
-        for task in self.description.tasks:
-            (index,), chances = predictions[task.name]
-            each = (
-                None
-                if chances is None or index < 0
-                else dict(zip(task.labels, chances[0].tolist(), strict=True))
-            )
-            found[task.name] = {"label": (*task.labels, None)[index], "probabilities": each}
-        return found
+    def check(self) -> None:
+        """If the code has changed since it was saved, refuse it unless it predicts as it did."""
+        described = self.description
+        if described.code == code_version(self.system.model, self.settings):
+            return
+        changed = f"The code of {described.system} has changed since {described.name} was saved"
+        remedy = f"Install the {self.system.package} that it was saved with, or fit it again."
+        if not described.probes:
+            warn(f"{changed}, and the folder holds no predictions to check it against.")
+            return
+        expected = {
+            task: Prediction(np.array(labels), None if chances is None else np.array(chances))
+            for task, (labels, chances) in described.expected.items()
+        }
+        try:
+            found = self._predict_as_described(described.probes)
+        except Exception as error:
+            raise BenchError(f"{changed}, and it fails: {first_line(error)}. {remedy}") from error
+        if not agree(found, expected, self.settings):
+            raise BenchError(f"{changed}, and it now predicts otherwise. {remedy}")
 
-    def save(self, folder: PathLike) -> None:
-        """Write a folder that `load` opens on any machine that has the system's plugin."""
-        target = Path(folder).resolve()
-        if target.exists() and (not target.is_dir() or any(target.iterdir())):
-            raise BenchError(f"{folder} exists and isn't an empty folder. Name a new one.")
-        with writing(target):
-            target.parent.mkdir(parents=True, exist_ok=True)
-            with TemporaryDirectory(dir=target.parent) as temporary:
-                draft = Path(temporary, "draft")
-                self._save_members(draft / "members")
-                write_manifest(draft, MANIFEST, self.description.portable().model_dump(mode="json"))
-                draft.replace(target)
+    def _predict_as_described(self, probes: Sequence[tuple[str, str]]) -> dict[str, Prediction]:
+        plain = replace(self, changes={}) if self.changes else self
+        return plain.predict([Example(question, answer, question) for question, answer in probes])
 
-    def _save_members(self, folder: Path) -> None:
+    def _save_members(self, folder: Path) -> Description:
         for number, member in enumerate(self.folders):
             shutil.copytree(member, folder / str(number))
+        is_current = self.description.code == code_version(self.system.model, self.settings)
+        if not is_current or self.settings.names(Role.LOCAL):  # that would send requests
+            return self.description
+        expected = {
+            task: (labels.tolist(), None if chances is None else chances.tolist())
+            for task, (labels, chances) in self._predict_as_described(PROBES).items()
+        }
+        return self.description.model_copy(update={"probes": PROBES, "expected": expected})
 
 
 @dataclass(frozen=True)
@@ -142,65 +202,7 @@ class FittedEnsemble(Fitted):
             for task in self.description.tasks
         }
 
-    def _save_members(self, folder: Path) -> None:
+    def _save_members(self, folder: Path) -> Description:
         for number, member in enumerate(self.members):
             member.save(folder / str(number))
-
-
-def load(
-    source: str | PathLike | Run,
-    *,
-    settings: Mapping[str, object] | None = None,
-    device: str = "auto",
-    workspace: Workspace | None = None,
-) -> Fitted:
-    """The fitted system of a stored run, or the one in a folder that `Fitted.save` wrote."""
-    workspace = workspace or Workspace()
-    store, chosen = workspace.store, choose_device(device)
-
-    def joined(description: Description, blend: Blend, sources: Sequence[Run | Path]) -> Fitted:
-        if settings:
-            raise BenchError(f"{description.name} is an ensemble, and has no settings to change.")
-        members = [load(each, device=device, workspace=workspace) for each in sources]
-        return FittedEnsemble(description, (), chosen, store.cache, {}, members, blend)
-
-    if not isinstance(source, Run) and (folder := Path(source)).joinpath("members").is_dir():
-        description = Description.model_validate(read_manifest(folder, MANIFEST)).portable()
-        count = len(description.blend.members if description.blend else description.seeds)
-        members = [folder / "members" / str(n) for n in range(count)]
-        if description.blend:
-            return joined(description, description.blend, members)
-        return Fitted(description, members, chosen, store.cache, settings or {})
-    run = source if isinstance(source, Run) else find_run(str(source), workspace=workspace)
-    record = run.record
-    workspace = workspace.on(record.benchmark)
-    if record.kind == "imported":
-        raise BenchError(f"{run.name} is a file of predictions, with no model. Name a trained run.")
-    keys = [] if record.blend else [fit["key"] for fit in record.fits]
-    if len(record.calibration) > 1:
-        raise BenchError(
-            f"{run.name} on cv has thresholds for each fold, and no one model. "
-            f"Make one with: {record.command('dev', workspace)}"
-        )
-    if not all(key in store.fits for key in keys):
-        again = f"{record.command('dev', workspace)} --refit"
-        raise BenchError(f"The weights of {run.name} were pruned. Fit them again with: {again}")
-    for key in keys:
-        store.fits.read(key)
-    description = Description(
-        name=run.name,
-        system=record.system,
-        code=record.code,
-        settings=record.settings | (record.calibration or [{}])[0],
-        seeds=[fit["seed"] for fit in record.fits],
-        tasks=list(map(workspace.benchmark.task, record.labels)),
-        columns=workspace.benchmark.columns,
-        blend=record.blend,
-    )
-    if any(task.labels != record.labels[task.name] for task in description.tasks):
-        raise BenchError(f"The labels of {record.benchmark} have changed. Run {run.name} again.")
-    if record.blend:
-        return joined(description, record.blend, members_of(run, workspace))
-    return Fitted(
-        description, list(map(store.fits.path, keys)), chosen, store.cache, settings or {}
-    )
+        return self.description

@@ -1,100 +1,82 @@
-"""Label a user's own file of questions and answers."""
+"""The columns that a fitted system adds to a user's file, one batch of rows at a time."""
 
-import sys
+import os
 import time
-from collections.abc import Callable, Mapping
-from contextlib import redirect_stdout
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from clarity_bench.data import tables
-from clarity_bench.data.files import is_parquet
-from clarity_bench.data.split import Example
-from clarity_bench.data.streams import Added, copy_extended
-from clarity_bench.errors import BenchError
-from clarity_bench.files import replacing
-from clarity_bench.progress import LOG_SECONDS, printable, say
-from clarity_bench.runs.fitted import Fitted, load
-from clarity_bench.runs.record import Run
-from clarity_bench.runs.workspace import PathLike, Workspace
+from clarity_bench.base.errors import BenchError
+from clarity_bench.base.notices import say
+from clarity_bench.base.progress import LOG_SECONDS
+from clarity_bench.data.split import Example, QuestionsByAnswer
+from clarity_bench.formats import sheets
+from clarity_bench.formats.streams import Added, copy_extended
+from clarity_bench.runs.fitted import Fitted
+
+Column = Callable[[int], list[str]]
 
 
-def predict(
-    run: str | PathLike | Run,
-    file: PathLike,
-    output: PathLike | None = None,
-    *,
-    question_column: str | None = None,
-    answer_column: str | None = None,
-    prefix: str = "predicted",
-    settings: Mapping[str, object] | None = None,
-    device: str = "auto",
-    workspace: Workspace | None = None,
-) -> int:
-    """Copy the file with labels and probabilities added, to `output` or stdout. Give its rows."""
-    source = Path(file)
-    if output is None and is_parquet(source):
-        raise BenchError("Parquet can't be printed. Name a file with -o.")
-    endings = {Path(path).suffix.lower().replace(".txt", "") for path in (file, output or file)}
-    if len(endings - {""}) > 1 or is_parquet(source) != is_parquet(Path(output or file)):
-        raise BenchError(f"The output keeps the file's format. End its name in {source.suffix}.")
-    fitted = load(run, settings=settings, device=device, workspace=workspace)
-    given = {"question": question_column, "answer": answer_column}
-    choices = fitted.description.columns.choices() | {k: [v] for k, v in given.items() if v}
-    labeller = _Labeller(fitted, str(source), choices, prefix)
+class _Deferred(Sequence[str]):
+    """Texts that are looked up only if a system reads them."""
 
-    def copy(sink: Any) -> None:
-        with redirect_stdout(sys.stderr):  # what a plugin prints must not land in the file
-            copy_extended(source, sink, list(chain(*choices.values())), labeller)
-        if not labeller.rows:
-            raise BenchError(
-                f"{source} has no rows under a header. Check that it is the right file."
-            )
+    def __init__(self, look_up: Callable[[], Sequence[str]]) -> None:
+        self._look_up = look_up
 
-    if output is None:
-        copy(_Terminal() if sys.stdout.isatty() else sys.stdout.buffer)
-    else:
-        with replacing(Path(output)) as draft, draft.open("wb") as sink:
-            copy(sink)
-    used = "".join(f"; {count:,} {what}" for what, count in fitted.usage.items())
-    say(f"{fitted.description.name} labelled {labeller.rows:,} rows{used}.")
-    if labeller.empty:
-        say(f"{labeller.empty:,} of them have an empty question or answer.")
-    return labeller.rows
+    def __getitem__(self, place: Any) -> Any:
+        return self._look_up()[place]
+
+    def __len__(self) -> int:
+        return len(self._look_up())
 
 
-class _Terminal:
-    """Shows a file's text without the characters that would steer a terminal."""
-
-    def __init__(self) -> None:
-        self.screen = sys.stdout
-
-    def write(self, data: bytes) -> None:
-        self.screen.write("\t".join(map(printable, data.decode().split("\t"))))
-
-
-class _Labeller:
-    def __init__(self, fitted: Fitted, name: str, choices: dict[str, list[str]], prefix: str):
-        self.fitted, self.name, self.choices, self.prefix = fitted, name, choices, prefix
+class Labeller:
+    def __init__(self, fitted: Fitted, file: Path, choices: dict[str, list[str]], prefix: str):
+        self.fitted, self.file, self.choices, self.prefix = fitted, file, choices, prefix
         self.rows = self.empty = 0
         self.logged = time.monotonic()
 
-    def __call__(self, header: list[str], column: Callable[[int], list[str]]) -> Added:
+    def _texts(self, header: list[str], column: Column) -> list[tuple[str, str, str]]:
+        name = str(self.file)
         questions, answers = (
             column(
-                tables.require_column(
-                    header, self.choices[text], self.name, f"Name it with --{text}-column."
+                sheets.require_column(
+                    header, self.choices[text], name, f"Name it with --{text}-column."
                 )
             )
             for text in ("question", "answer")
         )
-        full = tables.find_column(header, self.choices["full_question"], self.name)
+        full = sheets.find_column(header, self.choices["full_question"], name)
         turns = questions if full is None else column(full)
+        return [(q, a, turn or q) for q, a, turn in zip(questions, answers, turns, strict=True)]
+
+    @cached_property
+    def _asked(self) -> QuestionsByAnswer:
+        """From a pass of its own over the whole file, so that no batch's edge hides a question."""
+        if not self.file.is_file():
+            raise BenchError(f"This system reads {self.file} twice. Name a file, not a pipe.")
+        asked = QuestionsByAnswer()
+
+        def collect(header: list[str], column: Column) -> Added:
+            for question, answer, _ in self._texts(header, column):
+                asked.add(question, answer)
+            return {}
+
+        with Path(os.devnull).open("wb") as nowhere:
+            copy_extended(self.file, nowhere, list(chain(*self.choices.values())), collect)
+        return asked
+
+    def _other_questions(self, question: str, answer: str) -> Sequence[str]:
+        return self._asked.others(question, answer)
+
+    def __call__(self, header: list[str], column: Column) -> Added:
         examples = [
-            Example(q, a, t or q) for q, a, t in zip(questions, answers, turns, strict=True)
+            Example(q, answer, turn, _Deferred(partial(self._other_questions, q, answer)))
+            for q, answer, turn in self._texts(header, column)
         ]
         predictions = self.fitted.predict(examples)
         added: Added = {}
@@ -106,7 +88,7 @@ class _Labeller:
                 for label, each in zip(task.labels, probabilities.T.astype(float), strict=True):
                     added[f"{name}_{label}"] = np.ma.array(each.round(6), mask=labels < 0)
         if taken := added.keys() & set(header):
-            raise BenchError(f"{self.name} has a column {min(taken)!r}. Choose another --prefix.")
+            raise BenchError(f"{self.file} has a column {min(taken)!r}. Choose another --prefix.")
         self.rows += len(examples)
         self.empty += sum(not (q.strip() and a.strip()) for q, a, _ in examples)
         if time.monotonic() - self.logged > LOG_SECONDS:

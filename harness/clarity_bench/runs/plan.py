@@ -1,54 +1,71 @@
 """Resolve a request into the jobs that it needs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from clarity_bench.base.errors import BenchError, unknown
+from clarity_bench.base.files import digest
+from clarity_bench.base.hardware import Device
+from clarity_bench.base.notices import say
 from clarity_bench.data.declaration import HELD_OUT, Benchmark, Task
-from clarity_bench.data.extra import read_extra
+from clarity_bench.data.extra import apart_from
 from clarity_bench.data.folds import Fold, Holdout, Partition
 from clarity_bench.data.split import Split
-from clarity_bench.errors import BenchError, unknown
-from clarity_bench.files import digest
-from clarity_bench.hardware import Device
-from clarity_bench.model import Cost, Model
-from clarity_bench.pretrained import identify, pin
-from clarity_bench.registry import find_system
-from clarity_bench.runner import MATHEMATICS
-from clarity_bench.runs.jobs import Job
-from clarity_bench.runs.record import run_name
-from clarity_bench.runs.workspace import Workspace
-from clarity_bench.settings import NeuralSettings, Role, Settings
-from clarity_bench.sources import code_digest
-from clarity_bench.system import System, load_model
+from clarity_bench.plugin.code import code_version
+from clarity_bench.plugin.model import Cost
+from clarity_bench.plugin.registry import find_system
+from clarity_bench.plugin.settings import Role, Settings
+from clarity_bench.plugin.system import System
+from clarity_bench.runs.fits import Job
+from clarity_bench.runs.outputs import FitGroup
+from clarity_bench.store.record import Record, run_name
+from clarity_bench.store.workspace import Workspace
 
 SHARED_FOLDS = 5
 REPEAT_STEP = 1000
 """What each further independent run adds to every seed."""
 
 
+class ExtraRows(NamedTuple):
+    rows: Split
+    copy: str
+    """Where the store's cache keeps their file."""
+
+
 @dataclass(frozen=True)
 class Plan:
     system: System
     profile: str
-    overrides: dict[str, Any]
+    changes: dict[str, Any]
+    """The settings that differ from the profile, as they were given."""
     settings: Settings
     """With each model pinned to its revision, and the precision chosen."""
     tasks: Sequence[Task]
     workspace: Workspace
     device: Device
     limit: int | None = None
-    extra: str | None = None
-    """A file of further training rows, within the store's cache."""
+    extra: ExtraRows | None = None
     repeat: int = 0
+    _groups: dict[str, list[FitGroup[Job]]] = field(default_factory=dict, init=False, repr=False)
+
+    @cached_property
+    def overrides(self) -> dict[str, Any]:
+        """The changes that show in the name."""
+        local = self.settings.names(Role.LOCAL)
+        return {name: value for name, value in self.changes.items() if name not in local}
 
     @property
     def name(self) -> str:
-        return run_name(self.system.name, self.profile, self.overrides, self.extra, self.limit)
+        copy = self.extra.copy if self.extra else None
+        return run_name(self.system.name, self.profile, self.overrides, copy, self.limit)
+
+    @cached_property
+    def code(self) -> str:
+        return code_version(self.system.model, self.settings)
 
     @cached_property
     def train(self) -> Split:
@@ -58,53 +75,29 @@ class Plan:
         return train.take(np.linspace(0, len(train) - 1, self.limit, dtype=int))
 
     @cached_property
-    def extra_rows(self) -> Split | None:
-        if self.extra is None:
-            return None
-        path = self.workspace.store.cache / self.extra
-        return read_extra(path, self.workspace.benchmark, self.tasks)
-
-    def inputs(self, split: str) -> Split:
-        """The rows of a declared split that a run predicts."""
-        data = self.workspace.split(split)
-        return data.take(range(min(self.limit, len(data)))) if self.limit else data
-
-    def scored(self, partition: Partition, split: str) -> Split:
-        """The rows that this partition's fits predict for a run on the split."""
-        if split in HELD_OUT:
-            return self.train.take(partition.apply(self.train).scored)
-        return self.inputs(split)
-
-    @property
-    def calibrates(self) -> bool:
-        return load_model(self.system.model).calibrate is not Model.calibrate
-
-    @cached_property
-    def variants(self) -> dict[str, Settings]:
-        """The settings with each encoder, under a digest of what decides their weights."""
-        own = self.settings
-        more = own.more_encoders if isinstance(own, NeuralSettings) else ()
-        each = [own, *(own.model_copy(update={"encoder": encoder}) for encoder in more)]
-        return {self._basis(settings): settings for settings in each}
-
-    def _basis(self, settings: Settings) -> str:
-        aside = {"seed", *settings.names(Role.DECODING, Role.PLANNING)}
-        values = settings.model_dump(mode="json", exclude=aside)
-        values |= {name: identify(values[name]) for name in settings.names(Role.PRETRAINED) - aside}
-        return digest(
-            self.system.model,
-            code_digest(self.system.model),
-            MATHEMATICS if isinstance(settings, NeuralSettings) else None,
-            values,
-            [task.model_dump(exclude={"aliases"}) for task in self.tasks],
-            self.train.digest,
-            *([] if self.extra_rows is None else [self.extra_rows.digest]),
-        )
-
-    @property
     def recipe(self) -> str:
         """A digest that this plan's runs share, whatever their split and repeat."""
-        return digest(self.name, *self.variants, self.settings.model_dump(mode="json"))
+        settings = [each.key_values(Role.OPERATIONAL) for each in self.settings.fit_variants()]
+        data = self.train.digest, self.extra.rows.digest if self.extra else None
+        return digest(self.name, self.system.model, self.code, settings, self._task_values, data)
+
+    @cached_property
+    def _task_values(self) -> list[dict[str, Any]]:
+        return [task.model_dump(exclude={"aliases"}, exclude_defaults=True) for task in self.tasks]
+
+    def repeats(self, count: int) -> list["Plan"]:
+        """This many independent runs, which differ in their seeds."""
+        if count < 1:
+            raise BenchError(f"{count} seeds make no run. Give 1 or more.")
+        return [self, *(replace(self, repeat=repeat) for repeat in range(1, count))]
+
+    def inputs(self, split: str) -> Split:
+        """The rows that a run on the split predicts, in their order there."""
+        if split in HELD_OUT:
+            held_out = {key for group in self.groups(split) for key in group.scored.ids}
+            return self.train.with_ids([key for key in self.train.ids if key in held_out])
+        data = self.workspace.split(split)
+        return data.take(range(min(self.limit, len(data)))) if self.limit else data
 
     def partitions(self, split: str) -> list[Partition]:
         """How train is divided for a run on this split: once for each fold."""
@@ -119,44 +112,93 @@ class Plan:
             return [Partition(hidden=Holdout(grouped=how[0], seed=how[1]))]
         return [own]
 
-    def jobs(self, partition: Partition) -> list[Job]:
-        """The fits on one partition: one for each encoder and seed."""
+    def groups(self, split: str) -> list[FitGroup[Job]]:
+        """The jobs of a run on this split, by fold."""
+        if split not in self._groups:
+            self._groups[split] = [self._group(each, split) for each in self.partitions(split)]
+        return self._groups[split]
+
+    def jobs(self, split: str) -> list[Job]:
+        return [job for group in self.groups(split) for job in group.fits]
+
+    def _group(self, partition: Partition, split: str) -> FitGroup[Job]:
+        """The jobs on one partition: one for each variant and seed."""
+        rows = partition.apply(self.train)
+        learned, validation, scored = map(self.train.take, rows)
+        if self.extra is not None:
+            held_out, whole = Split.join([validation, scored]), self.workspace.split("train")
+            extra = apart_from(self.extra.rows, held_out, whole)
+            learned = Split.join([learned, replace(extra, ids=[f"extra:{n}" for n in extra.ids])])
         fold = partition.validation.index + 1 if isinstance(partition.validation, Fold) else 0
-        jobs = []
-        seeds = self.settings.seeds or [self.settings.seed]
-        for (basis, variant), seed in product(self.variants.items(), seeds):
-            shifted = {"seed": seed + fold + self.repeat * REPEAT_STEP}
-            settings = variant.model_copy(update=shifted)
-            jobs.append(
-                Job(self.system.model, settings, self.tasks, partition, basis, self.extra_rows)
-            )
-        return jobs
+        shift = fold + self.repeat * REPEAT_STEP
+        jobs = [
+            self._job(variant.model_copy(update={"seed": seed + shift}), learned, validation)
+            for variant in self.settings.fit_variants()
+            for seed in dict.fromkeys(self.settings.seeds or [self.settings.seed])
+        ]
+        return FitGroup(jobs, validation, scored if split in HELD_OUT else self.inputs(split))
+
+    def _job(self, settings: Settings, train: Split, validation: Split) -> Job:
+        deciding = {
+            "model": self.system.model,
+            "code": self.code,
+            "settings": settings.key_values(Role.DECODING, Role.PLANNING),
+            "train": train.digest,
+            "validation": validation.digest,
+        }
+        key = digest(deciding, self._task_values)
+        origin = {"system": self.system.name, "package": self.system.package}
+        description = origin | deciding | {"tasks": [task.name for task in self.tasks]}
+        return Job(key, self.system.model, settings, self.tasks, train, validation, description)
 
     def missing_jobs(self, split: str) -> list[Job]:
-        """The fits that a run on this split still needs."""
+        """The fits that a run on this split still needs. Outputs outlive pruned weights."""
         store = self.workspace.store
-        missing = []
-        for partition in self.partitions(split):
-            jobs = [job for job in self.jobs(partition) if job.key not in store.fits]
-            if jobs and store.outputs.stored():  # outputs outlive pruned weights
-                inputs = self.scored(partition, split)
-                jobs = [job for job in jobs if job.outputs_key(inputs) not in store.outputs]
-            missing += jobs
-        return missing
+        return [
+            job
+            for group in self.groups(split)
+            for job in group.fits
+            if job.key not in store.fits and job.outputs_key(group.scored) not in store.outputs
+        ]
 
     def estimates(self, jobs: Sequence[Job]) -> dict[str, Cost]:
         """By key, what each job takes if it trains for all its epochs, where the system tells."""
-        alike = {job.basis: job for job in jobs}
-        costs = {basis: self._estimate(job) for basis, job in alike.items()}
-        return {job.key: cost for job in jobs if (cost := costs[job.basis])}
+        store, costs = self.workspace.store, {}
+        for job in jobs:
+            if cost := job.new_model(store, self.device, training=True).estimate(
+                job.train.examples
+            ):
+                costs[job.key] = cost
+        return costs
 
-    def _estimate(self, job: Job) -> Cost | None:
-        cuts = filter(None, (job.partition.hidden, job.partition.validation))
-        share = np.prod([1 - cut.share for cut in cuts])
-        share += len(job.extra or ()) / len(self.train)
-        model = job.new_model(self.workspace.store, self.device, training=True)
-        cost = model.estimate(self.train.examples)
-        return cost and cost._replace(seconds=float(cost.seconds * share))
+    def record(self, split: str) -> Record:
+        """What is known of the run on this split before it is made. It has no id yet."""
+        partition, local = self.partitions(split)[0], self.settings.names(Role.LOCAL)
+        cut = (partition.hidden or partition.validation) if split in HELD_OUT else None
+        return Record(
+            id="",
+            kind="run",
+            system=self.system.name,
+            package=self.system.package,
+            code=self.code,
+            profile=self.profile,
+            overrides=self.overrides,
+            local={name: value for name, value in self.changes.items() if name in local},
+            settings=self.settings.model_dump(mode="json", exclude=local),
+            extra=self.extra.copy if self.extra else None,
+            limit=self.limit,
+            repeat=self.repeat,
+            recipe=self.recipe,
+            benchmark=self.workspace.benchmark.name,
+            project=self.workspace.benchmark.project,
+            train=self.workspace.split("train").digest,
+            split=split,
+            inputs="",
+            labels={task.name: task.labels for task in self.tasks},
+            hidden=partition.hidden is not None,
+            ungrouped=cut is not None and not cut.grouped,
+            selected=cut is not None and partition.hidden is None,
+        )
 
 
 def make_plan(
@@ -167,25 +209,34 @@ def make_plan(
     device: Device,
     limit: int | None = None,
 ) -> Plan:
+    """A change named `SYSTEM.SETTING` counts only for that system, and over a plain one."""
     if limit is not None and limit < 1:
         raise BenchError(f"A limit of {limit} leaves no rows. Give 1 or more.")
     if isinstance(system, str):
         system = find_system(system)
     profile = system.choose_profile(profile, device)
+    addressed = [(*name.rpartition(".")[::2], value) for name, value in changes.items()]
+    own = {name: value for to in ("", system.name) for each, name, value in addressed if each == to}
     try:
-        settings = system.profiles[profile].override(changes)
+        settings = system.profiles[profile].override(own)
     except BenchError as error:
         raise BenchError(f"{system.name}: {error}") from None
-    overrides = settings.differences(system.profiles[profile])
+    differences = settings.differences(system.profiles[profile])
     tasks = _choose_tasks(system, settings, workspace.benchmark)
-    models = settings.names(Role.PRETRAINED)
-    resolved: dict[str, Any] = {name: pin(getattr(settings, name)) for name in models}
-    if isinstance(settings, NeuralSettings):
-        resolved["more_encoders"] = tuple(map(pin, settings.more_encoders))
-        if settings.precision == "auto":
-            resolved["precision"] = device.precision
-    settings = settings.model_copy(update=resolved)
-    return Plan(system, profile, overrides, settings, tasks, workspace, device, limit)
+    resolved = settings.resolved_for(device)
+    return Plan(system, profile, differences, resolved, tasks, workspace, device, limit)
+
+
+def announce_profile(plan: Plan, asked: str | None) -> None:
+    if asked is None and len(plan.system.profiles) > 1:
+        say(f"{plan.system.name}: using profile {plan.profile}, the default on {plan.device.kind}.")
+
+
+def check_addressees(changes: Mapping[str, object], systems: Sequence[str | System]) -> None:
+    """Refuse a change for a system that the command doesn't run."""
+    names = [system if isinstance(system, str) else system.name for system in systems]
+    if strays := {name.rpartition(".")[0] for name in changes} - {"", *names}:
+        raise unknown("system in a setting", min(strays), dict.fromkeys(names))
 
 
 def _choose_tasks(system: System, settings: Settings, benchmark: Benchmark) -> list[Task]:
@@ -195,7 +246,6 @@ def _choose_tasks(system: System, settings: Settings, benchmark: Benchmark) -> l
             f"{system.name} needs the task {' or '.join(system.tasks or ())}, which "
             f"{benchmark.name} lacks. `bench systems` lists the tasks of each system."
         )
-    for name in settings.tasks:
-        if name not in able:
-            raise unknown(f"task of {system.name}", name, able)
+    if strays := set(settings.tasks) - set(able):
+        raise unknown(f"task of {system.name}", min(strays), able)
     return [benchmark.tasks[name] for name in able if name in (settings.tasks or able)]

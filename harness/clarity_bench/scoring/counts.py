@@ -1,11 +1,9 @@
 """Per-item counts, from which scores, intervals and paired tests all follow."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from clarity_bench.base.arrays import Array
+
 TP, FP, FN = range(3)
 
 

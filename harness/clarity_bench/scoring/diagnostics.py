@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from clarity_bench.base.arrays import Array
 from clarity_bench.data.split import most_frequent, votes
-from clarity_bench.scoring.counts import Array, membership
+from clarity_bench.scoring.counts import membership
 from clarity_bench.scoring.metrics import Score, macro_f1
 
 Figures = dict[str, Any]

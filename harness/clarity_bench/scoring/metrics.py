@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from clarity_bench.scoring.counts import FN, FP, TP, Array, count, f1, membership, ratio
+from clarity_bench.base.arrays import Array
+from clarity_bench.scoring.counts import FN, FP, TP, count, f1, membership, ratio
 from clarity_bench.scoring.resampling import bootstrap, interval
 
 METRIC = "macro-f1.v1"

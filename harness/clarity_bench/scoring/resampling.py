@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from clarity_bench.scoring.counts import Array
+from clarity_bench.base.arrays import Array
 
 RESAMPLES = 10_000
 MOST_UNITS = 2500

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clarity_bench.scoring.counts import FN, FP, TP, Array
+from clarity_bench.base.arrays import Array
+from clarity_bench.scoring.counts import FN, FP, TP
 from clarity_bench.scoring.metrics import Score
 from clarity_bench.scoring.resampling import RESAMPLES, bootstrap, halves, interval
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from clarity_bench.errors import BenchError
+from clarity_bench.base.errors import BenchError
 from clarity_bench.runner.backbones.bert import Bert
 from clarity_bench.runner.backbones.deberta import Deberta
 from clarity_bench.runner.backbones.dropout import replace_dropouts
@@ -12,14 +12,19 @@ from clarity_bench.runner.backbones.padded import Backbone
 __all__ = ["Backbone", "wrap"]
 
 
-def wrap(model: Any, *, compiled: bool = False) -> Backbone:
-    """The quickest backbone that computes what the model does."""
-    backbone = _backbone_class(model)(model)
+def wrap(model: Any, *, compiled: bool = False, is_stock: bool = True) -> Backbone:
+    """The quickest backbone that computes what the model does.
+
+    Only a stock model can be packed, since that bypasses some of its modules.
+    """
+    backbone = _backbone_class(model)(model) if is_stock else Backbone(model)
     replace_dropouts(model)
     if isinstance(backbone, Bert):
         backbone.compiled = compiled
     elif compiled:
-        raise BenchError(f"compile is for BERT and RoBERTa, not for {model.config.model_type}.")
+        raise BenchError(
+            "compile is for BERT and RoBERTa as transformers ships them. Leave it out."
+        )
     return backbone
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from clarity_bench.model import Array
+from clarity_bench.base.arrays import Array
 from clarity_bench.runner.backbones.attention import Attention, choose_attention
 from clarity_bench.runner.backbones.bert import feed_forward
 from clarity_bench.runner.backbones.packed import Packed

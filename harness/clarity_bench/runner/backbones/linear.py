@@ -11,8 +11,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from clarity_bench.errors import BenchError
-from clarity_bench.hardware import Device, cpu_features
+from clarity_bench.base.errors import BenchError
+from clarity_bench.base.hardware import Device, cpu_features
 from clarity_bench.runner.device import reuse_freed_memory
 
 TYPICAL_ROWS = 1024

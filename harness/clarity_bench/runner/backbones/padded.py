@@ -10,13 +10,22 @@ from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 from transformers import GradientCheckpointingLayer
 
-from clarity_bench.errors import BenchError
-from clarity_bench.model import Array
+from clarity_bench.base.arrays import Array
+from clarity_bench.base.errors import BenchError
 from clarity_bench.runner.device import send
 from clarity_bench.runner.tokens import Tokens
 
 PADDING = 0.1
 """The largest share of a padded row that may be padding."""
+
+
+def check_length(config: Any, length: int, first_position: int) -> None:
+    limit = getattr(config, "max_position_embeddings", length + first_position) - first_position
+    if length > limit and getattr(config, "position_biased_input", True):
+        raise BenchError(
+            f"A window has {length} tokens, and this encoder takes {limit}. "
+            "Set a shorter one with --set; `bench systems NAME` lists the settings."
+        )
 
 
 class Backbone(nn.Module):
@@ -61,7 +70,7 @@ class Backbone(nn.Module):
             groups[-1].append(row)
         for rows in groups:
             ids, segments, mask = np.zeros((3, len(rows), len(windows[rows[0]])), dtype=np.int64)
-            ids[:] = self.config.pad_token_id or 0
+            ids[:] = getattr(self.config, "pad_token_id", None) or 0
             for place, row in enumerate(rows):
                 span = place, slice(len(windows[row]))
                 ids[span], segments[span], mask[span] = windows[row].ids, windows[row].segments, 1
@@ -89,8 +98,8 @@ class Backbone(nn.Module):
                 "Lower frozen_layers."
             )
         self.frozen_layers = count
-        self.model.requires_grad_(False)
-        self.layers[count:].requires_grad_(True)
+        for parameter in {*self.model.parameters()} - {*self.layers[count:].parameters()}:
+            parameter.requires_grad_(False)
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
@@ -111,12 +120,7 @@ class Backbone(nn.Module):
         return getattr(self.config, "type_vocab_size", 0) > 1
 
     def check_length(self, length: int) -> None:
-        limit = getattr(self.config, "max_position_embeddings", length) - self.first_position
-        if length > limit and getattr(self.config, "position_biased_input", True):
-            raise BenchError(
-                f"A window has {length} tokens, and this encoder takes {limit}. "
-                "Set a shorter one with --set; `bench systems NAME` lists the settings."
-            )
+        check_length(self.config, length, self.first_position)
 
     def checkpoint_layers(self) -> None:
         """From now on, redo each layer's activations for the gradient rather than hold them."""

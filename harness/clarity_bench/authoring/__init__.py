@@ -1,1 +1,0 @@
-"""For the authors of plugins: a package to start from, and a test of the contract."""

@@ -1,0 +1,1 @@
+"""What every other folder uses: errors, files, notices, hardware and references to models."""

@@ -1,0 +1,1 @@
+"""The Python call of each command, in a file of its name."""

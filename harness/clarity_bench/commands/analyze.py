@@ -1,0 +1,46 @@
+"""`bench analyze`: where a run errs."""
+
+from clarity_bench.base.errors import BenchError, unknown
+from clarity_bench.base.notices import say
+from clarity_bench.report.analysis import Analysis
+from clarity_bench.report.lengths import measure
+from clarity_bench.store.catalogue import Catalogue
+from clarity_bench.store.run import Run
+from clarity_bench.store.workspace import Workspace
+
+
+def analyze(
+    run: str | Run,
+    *,
+    split: str | None = None,
+    task: str | None = None,
+    tokenizer: str | None = None,
+    workspace: Workspace | None = None,
+) -> Analysis:
+    """The error analysis of a run.
+
+    Args:
+        run: A stored or committed run, or its name or id.
+        split: Which run a name means; by default, dev.
+        task: Only this one.
+        tokenizer: The model whose tokens to count; by default the run's encoder, or else words.
+        workspace: The benchmark, the data and the store.
+    """
+    workspace = workspace or Workspace()
+    run = Catalogue(workspace).find(run, split or "dev", committed=True)
+    record = run.record
+    if split not in (None, record.split):
+        raise BenchError(f"{run.name} has no run on {split}. Make one with --split {split}.")
+    if not run.scores:
+        raise BenchError(f"{record.split} came without gold. Analyze a run on dev or cv instead.")
+    if task is not None and task not in run.scores:
+        raise unknown(f"scored task of {run.name}", task, run.scores)
+    data = run.data(workspace)
+    try:
+        lengths = measure(data.examples, tokenizer or record.settings.get("encoder"))
+    except BenchError as error:
+        if tokenizer:
+            raise
+        say(f"Counting words, not tokens. {error}")
+        lengths = measure(data.examples, None)
+    return Analysis(run, data, [task] if task else list(run.scores), lengths)

@@ -1,0 +1,95 @@
+"""`bench compare`: the leaderboards, or paired tests between named runs."""
+
+from clarity_bench.base.errors import BenchError, unknown
+from clarity_bench.report.comparison import Comparison
+from clarity_bench.report.leaderboard import Leaderboard, gather
+from clarity_bench.scoring.resampling import RESAMPLES
+from clarity_bench.store.catalogue import Catalogue
+from clarity_bench.store.committed import Result, committed_results, rescore
+from clarity_bench.store.run import Run, require_alike
+from clarity_bench.store.workspace import Workspace
+
+MAX_RESAMPLES = 100_000
+MAX_RUNS = 100
+
+
+def leaderboard(
+    *splits: str, task: str | None = None, workspace: Workspace | None = None
+) -> Leaderboard:
+    """The boards of your runs, the committed ones and the published results.
+
+    It needs neither the data nor a network.
+
+    Args:
+        splits: By default, dev.
+        task: Only this one.
+        workspace: The benchmark, the data and the store.
+    """
+    workspace = workspace or Workspace()
+    benchmark, splits = workspace.benchmark, splits or ("dev",)
+    for split in splits:
+        if split not in benchmark.splits:
+            benchmark.check_split(split)
+    catalogue = Catalogue(workspace)
+    own = [
+        Result.of(catalogue.read(record))
+        for record in catalogue.newest
+        if record.split in splits and not record.limit
+    ]
+    committed = [
+        rescore(result, workspace)
+        for result in committed_results()
+        if result.record.benchmark == benchmark.name and result.record.split in splits
+    ]
+    tasks = [benchmark.task(task).name] if task else list(benchmark.tasks)
+    return Leaderboard(gather(benchmark, splits, tasks, [*committed, *own]))
+
+
+def compare(
+    *runs: str | Run,
+    split: str | None = None,
+    task: str | None = None,
+    resamples: int = RESAMPLES,
+    workspace: Workspace | None = None,
+) -> Comparison:
+    """Test each pair of runs, on each task that they all have.
+
+    Args:
+        runs: Stored or committed runs, or their names or ids.
+        split: Which run a name means; by default, dev.
+        task: Only this one.
+        resamples: Of each test and interval.
+        workspace: The benchmark, the data and the store.
+    """
+    if not 2 <= len(runs) <= MAX_RUNS:
+        raise BenchError(f"Name 2 to {MAX_RUNS} runs to compare, or none for the leaderboard.")
+    if not 100 <= resamples <= MAX_RESAMPLES:
+        raise BenchError(f"Give from 100 to {MAX_RESAMPLES:,} resamples, not {resamples}.")
+    catalogue = Catalogue(workspace or Workspace())
+    found = [catalogue.find(run, split or "dev", committed=True) for run in runs]
+    for run in found:
+        _check(run, found[0], split)
+    tasks = [name for name in found[0].scores if all(name in run.scores for run in found)]
+    if not tasks:
+        listed = "; ".join(f"{run.name} has {', '.join(run.scores)}" for run in found)
+        raise BenchError(f"These runs share no scored task: {listed}.")
+    if task is not None and task not in tasks:
+        raise unknown("task of all these runs", task, tasks)
+    tasks = [task] if task else tasks
+    require_alike(found, tasks)
+    return Comparison(found, tasks, resamples)
+
+
+def _check(run: Run, first: Run, split: str | None) -> None:
+    record = run.record
+    wanted = first.record.benchmark, split or first.record.split
+    if bool(record.limit) != bool(first.record.limit):
+        name = run.name if record.limit else first.name
+        raise BenchError(f"{name} is a limited run, so it is compared only with other such runs.")
+    if (record.benchmark, record.split) != wanted:
+        raise BenchError(
+            f"{run.name} is a run on {record.benchmark} {record.split}, not on {' '.join(wanted)}, "
+            f"and scores on different splits don't compare. Run it with --split {wanted[1]}."
+        )
+    if not run.scores:
+        raise BenchError(f"{run.name} has no score, because {record.split} came without gold.")

@@ -1,0 +1,1 @@
+"""Users' files as rows of text, and back."""

@@ -1,0 +1,157 @@
+"""Typed configurations. A profile is one instance; `--set` makes a checked copy."""
+
+from collections.abc import Mapping
+from enum import Enum, auto
+from types import NoneType
+from typing import Annotated, Any, ClassVar, Self, TypeVar, get_args, get_origin
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    ValidationError,
+)
+
+from clarity_bench.base.errors import BenchError, explain, unknown
+from clarity_bench.base.hardware import Device
+from clarity_bench.base.pretrained import identify, pin
+
+
+class Role(Enum):
+    DECODING = auto()
+    PLANNING = auto()
+    PRETRAINED = auto()
+    LOCAL = auto()
+    OPERATIONAL = auto()
+
+
+T = TypeVar("T")
+Decoding = Annotated[T, Role.DECODING]
+"""A setting that acts after training. Changing it never refits, and `fit` sees its default."""
+Local = Annotated[T, Role.DECODING, Role.LOCAL]
+"""A decoding setting, such as an address, that is in no name, saved folder or published file."""
+Operational = Annotated[T, Role.DECODING, Role.LOCAL, Role.OPERATIONAL]
+"""A local setting that can't change a result, such as a time-out. It is in no key either."""
+Planning = Annotated[T, Role.PLANNING]
+"""A setting that decides which fits there are. Fits that come out the same are shared."""
+Pretrained = Annotated[str, Field(min_length=1), Role.PRETRAINED]
+"""A Hugging Face model. Its revision, or the contents of its folder, is part of a fit's key."""
+Share = Annotated[float, Field(ge=0, lt=1)]
+Seed = Annotated[int, Field(ge=0, lt=2**31)]
+
+
+class Settings(BaseModel):
+    """What every system can be told."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+    mathematics_version: ClassVar[int | None] = None
+    """The version of whatever trains the system besides its own code."""
+
+    tasks: Planning[tuple[str, ...]] = ()
+    """The tasks to learn, if not all that the system can."""
+    seed: Seed = 42
+    """The seed of a fit. Fold k, counted from 1, adds k."""
+    seeds: Planning[tuple[Seed, ...]] = ()
+    """An ensemble with one fit for each of these, in place of `seed`."""
+    folds: Planning[PositiveInt] = 1
+    """Above 1, an ensemble with one fit for each fold, validated on that fold."""
+    validation: Planning[Share] = 0.0
+    """Without folds, the share of train held out for validation."""
+    grouped: Planning[bool] = True
+    """Keep rows that share an answer on the same side of a fold or validation split."""
+    split_seed: Planning[Seed] = 42
+    """The seed of the folds and of the validation split."""
+
+    @classmethod
+    def names(cls, *roles: Role) -> set[str]:
+        """The settings that have one of these roles."""
+        return {
+            name
+            for name, field in cls.model_fields.items()
+            if any(role in field.metadata for role in roles)
+        }
+
+    def override(self, changes: Mapping[str, object]) -> Self:
+        """A checked copy. Values may be text, as typed after `--set`."""
+        fields = type(self).model_fields
+        values = self.model_dump()
+        for name, value in changes.items():
+            if name not in fields:
+                raise unknown("setting", name, fields)
+            is_text = isinstance(value, str)
+            values[name] = _parse(str(value), fields[name].annotation) if is_text else value
+        try:
+            return self.model_validate(values)
+        except ValidationError as error:
+            raise BenchError(f"Bad setting: {explain(error)}.") from error
+
+    def restore(self, stored: Mapping[str, object]) -> Self:
+        """The settings of a stored fit, of this profile's class.
+
+        One that was added since gets its default, which keeps the old behaviour.
+        """
+        local = self.names(Role.LOCAL)
+        values = {}
+        for name, field in type(self).model_fields.items():
+            if name in stored and name not in local:
+                values[name] = stored[name]
+            elif name in local or field.is_required():
+                values[name] = getattr(self, name)
+        try:
+            return self.model_validate(values)
+        except ValidationError as error:
+            raise BenchError(
+                f"The system no longer takes the settings of this fit: {explain(error)}. Fit again."
+            ) from error
+
+    def key_values(self, *left_out: Role) -> dict[str, Any]:
+        """What a key holds of the settings without these roles.
+
+        A setting at its default is left out, so that adding one changes no key.
+        """
+        aside = self.names(*left_out)
+        values = self.model_dump(mode="json", exclude=aside, exclude_defaults=True)
+        models = self.names(Role.PRETRAINED) - aside
+        return values | {name: identify(getattr(self, name)) for name in models}
+
+    def resolved_for(self, device: Device) -> Self:
+        """With all that was left open decided: each model is pinned to its revision."""
+        models = self.names(Role.PRETRAINED)
+        return self.model_copy(update={name: pin(getattr(self, name)) for name in models})
+
+    def fit_variants(self) -> list[Self]:
+        """The settings of each fit that one fold and one seed need."""
+        return [self]
+
+    def is_rounded(self) -> bool:
+        """Whether the outputs are computed with so few digits that they differ between devices."""
+        return False
+
+    def differences(self, base: "Settings") -> dict[str, Any]:
+        before = base.model_dump(mode="json")
+        after = self.model_dump(mode="json")
+        return {name: after[name] for name in sorted(after) if after[name] != before[name]}
+
+
+def _parse(text: str, annotation: object) -> object:
+    if get_origin(annotation) is tuple:
+        text = "" if text.lower() == "none" else text
+        return [part.strip() for part in text.strip("[]()").split(",") if part.strip()]
+    if NoneType in get_args(annotation) and text.lower() in ("none", "null"):
+        return None
+    return text
+
+
+def as_typed(value: object) -> str:
+    """A value as it is typed after `--set`."""
+    if isinstance(value, list | tuple):
+        return ",".join(map(as_typed, value)) or "none"
+    return str(value).lower() if value is None or isinstance(value, bool) else str(value)

@@ -1,0 +1,1 @@
+"""Fits, runs and caches on disk, the committed runs, and their format."""

@@ -1,1 +1,0 @@
-"""Many runs with one purpose: an ablation suite, or a hyperparameter search."""
