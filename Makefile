@@ -31,5 +31,5 @@ gpu:
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,llm,ray,tune]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,llm,lora,ray,tune]'
 	touch $@

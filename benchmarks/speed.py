@@ -7,6 +7,7 @@ import multiprocessing
 import os
 import time
 import warnings
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -66,12 +67,12 @@ def measure(name, folder, tasks, device, precision, warm_up, split):
 
 def measure_apart(arguments, seconds):
     """In a process of its own, so that its memory and its failure are its own."""
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         try:
-            return pool.apply_async(measure, arguments).get(max(0, seconds))
-        except multiprocessing.TimeoutError:
-            return {"failed": "out of time, or killed"}
+            return pool.submit(measure, *arguments).result(max(0, seconds))
         except Exception as error:
+            for process in multiprocessing.active_children():
+                process.kill()
             return {"failed": first_line(error)[:100]}
 
 
@@ -87,7 +88,7 @@ def parse_options():
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("contenders", nargs="*", help=f"some of {', '.join(CONTENDERS)}")
-    add("--device", default="auto")
+    add("--device", default="auto", choices=["auto", "cpu", "cuda", "mps"])
     add("--precision", choices=["fp32", "bf16", "fp16"], help="default: the device's quickest")
     add("--size", choices=workload.SIZES, help="default: what suits the device")
     add("--examples", type=int, help="default: 400 on CUDA, else 48")

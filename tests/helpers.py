@@ -20,8 +20,10 @@ ARCHITECTURES = {
         "share_att_key": True,
     },
     "distilbert": {"hidden_dim": 32},
+    "llama": {},
     "nli": {"id2label": {0: "ENTAILMENT", 1: "CONTRADICTION", 2: "NEUTRAL"}},
 }
+ENCODERS = [name for name in ARCHITECTURES if name not in ("nli", "llama")]
 
 
 def make_encoder(architecture, folder):

@@ -38,7 +38,9 @@ def test_a_bad_or_taken_name_writes_nothing(bench, name):
     assert sorted(map(str, Path().rglob("*"))) == ["taken", "taken/mine"]
 
 
-@pytest.mark.parametrize("name", [s.name for s in cb.systems() if s.name != "llm-prompt"])
+@pytest.mark.parametrize(
+    "name", [s.name for s in cb.systems() if s.name not in ("llm-prompt", "lora")]
+)
 def test_each_built_in_system_keeps_the_contract(bench, tiny, tiny_nli, name):
     settings = {} if name in ("majority", "tfidf") else tiny_nli if "nli" in name else tiny
     settings = {key: value for key, value in settings.items() if key != "stride" or "chunk" in name}

@@ -87,6 +87,15 @@ def test_no_two_minutes_pass_without_a_checkpoint(tiny, sample, monkeypatch):
     assert 60 < np.median(gaps) <= max(gaps) <= 120
 
 
+def test_one_stall_causes_one_checkpoint(tiny, sample, monkeypatch):
+    clock, saved = (second + 500 * (second > 9) for second in count()), []
+    monkeypatch.setattr(checkpoint, "time", type("Clock", (), {"monotonic": clock.__next__}))
+    monkeypatch.setattr(checkpoint, "write_sealed", lambda *_: saved.append(1))
+    model = new_model("chunk-maxpool", tiny | {"epochs": 1, "batch_size": 4})
+    model.fit(sample.split("train"), sample.split("dev"))
+    assert len(saved) == 1
+
+
 def test_each_epoch_records_its_validation_loss(tiny, sample):
     run = chunked(tiny | {"prior_correction": 0}, "validation")
     (fit,) = run.record.fits

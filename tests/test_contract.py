@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-import transformers
 from safetensors.torch import load_file
 
 import clarity_bench as cb
@@ -62,12 +61,7 @@ def bench_systems():
 
 @pytest.fixture
 def decoder(encoders):
-    shutil.copytree(encoders(), "decoder")
-    sizes = transformers.AutoConfig.from_pretrained("decoder").to_dict()
-    names = "vocab_size", "hidden_size", "intermediate_size", "num_attention_heads"
-    config = transformers.LlamaConfig(num_hidden_layers=2, **{name: sizes[name] for name in names})
-    transformers.LlamaForCausalLM(config).save_pretrained("decoder")
-    return {"encoder": "decoder"}
+    return {"encoder": encoders("llama")}
 
 
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
@@ -87,7 +81,7 @@ def test_a_decoder_with_soft_labels_has_the_gradient_of_plain_torch(install, dec
     install("adapted", ADAPTED.replace("DTYPE", "torch.float32"))
     assert len(cb.check_system("decoder", settings=decoder)) == 5
     model, train = new_model("decoder", decoder), sample.split("train").take([0, 1, 2, 3])
-    model._build("decoder")
+    model._build(decoder["encoder"])
     network, items = model.network, model._encode_all(train.examples)
     soft = torch.tensor(model.targets(train)["clarity"], dtype=torch.float32)
     network.backpropagate(items, {"clarity": soft}, model.loss)
@@ -97,6 +91,32 @@ def test_a_decoder_with_soft_labels_has_the_gradient_of_plain_torch(install, dec
     logits = torch.nn.functional.linear(last, network.head.weight, network.head.bias)
     expected = torch.autograd.grad(torch.nn.functional.cross_entropy(logits, soft), trained)
     torch.testing.assert_close([each.grad for each in trained], list(expected))
+
+
+def test_weights_that_train_stay_in_fp32(install, decoder):
+    source = ADAPTED.replace("DTYPE", "torch.bfloat16").replace(".requires_grad_(False)", "")
+    install("adapted", source)
+    model = new_model("decoder", decoder)
+    model._build(decoder["encoder"])
+    assert {each.dtype for each in model.network.parameters()} == {torch.float32}
+
+
+def test_a_head_may_give_a_logit_only_in_training(install, decoder, sample):
+    source = ADAPTED.replace("DTYPE", "torch.float32").replace(
+        '{"clarity": super().forward(states.last)}',
+        'dict.fromkeys(["clarity", "aux"][: 1 + self.training], super().forward(states.last))',
+    )
+    aux = """    def loss(self, logits, targets):
+        return [cb.cross_entropy(logits["aux"], targets["clarity"])]
+
+    def targets("""
+    install("adapted", source.replace("    def targets(", aux))
+    run = cb.run("decoder", settings=decoder | {"epochs": 1}, workspace=sample)
+    assert list(run.record.fits[0]["epochs"][0]) == ["loss", "validation clarity"]
+
+
+def test_an_empty_text_has_one_token_for_a_decoder():
+    assert len(new_model("lora", {}).tokenize("")) == 1
 
 
 def test_soft_labels_take_class_weights_and_a_mask():

@@ -13,10 +13,8 @@ import clarity_bench as cb
 from clarity_bench.base.hardware import cpu
 from clarity_bench.runner import cache, frozen
 from clarity_bench.runner.backbones.packed import Packed
-from helpers import ARCHITECTURES, chunked, probabilities
+from helpers import ENCODERS, chunked, probabilities
 from neural import DEVICES, assert_close, gradients, prepared
-
-ENCODERS = [name for name in ARCHITECTURES if name != "nli"]
 
 
 @pytest.fixture
@@ -124,13 +122,14 @@ def context():
     return cb.Context(cpu(), Path("scratch"), Path("cache"))
 
 
-@pytest.mark.parametrize("architecture", ENCODERS)
-def test_pooled_states_are_those_of_transformers(encoders, sample, context, architecture):
+@pytest.mark.parametrize("with_top", [True, False])
+@pytest.mark.parametrize("architecture", [*ENCODERS, "llama"])
+def test_pooled_states_are_those_of_transformers(encoders, sample, context, architecture, with_top):
     folder = encoders(architecture)
     pairs = [example[:2] for example in sample.split("dev").examples[:4]]
     pooling = "first", "last", "mean", "max", "text", "pair"
     stock = transformers.AutoModel.from_pretrained(folder)
-    layers = [stock.config.num_hidden_layers, 1]
+    layers = [stock.config.num_hidden_layers, 1] if with_top else [1]
     options = {"layers": layers, "limit": 40, "pooling": pooling, "precision": "fp32"}
     found = cb.pooled_states(context, folder, pairs, **options)
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)

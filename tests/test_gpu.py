@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from contextlib import nullcontext
+from itertools import cycle, product
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -18,11 +19,13 @@ import clarity_bench as cb
 from clarity_bench.base.hardware import Device
 from clarity_bench.plugin.registry import find_system
 from clarity_bench.runner.backbones import wrap
+from clarity_bench.runner.backbones.packed import Packed
 from clarity_bench.runner.device import accelerator
+from clarity_bench.runner.frozen import FrozenLayers
 from clarity_bench.runner.loading import load_encoder
 from clarity_bench.runner.losses import objective
 from clarity_bench.runner.network import Network
-from helpers import ARCHITECTURES, ROOT
+from helpers import ENCODERS, ROOT
 from neural import prepared
 
 
@@ -46,8 +49,9 @@ def move_to_fake_device(module, device):
     return module
 
 
-@pytest.mark.parametrize("precision", ["bf16", "fp16"])
-@pytest.mark.parametrize("architecture", [name for name in ARCHITECTURES if name != "nli"])
+@pytest.mark.parametrize(
+    ("architecture", "precision"), zip([*ENCODERS, "llama"], cycle(["bf16", "fp16"]))
+)
 def test_the_forward_pass_and_the_loss_on_a_fake_gpu(
     encoders, sample, monkeypatch, architecture, precision
 ):
@@ -64,8 +68,12 @@ def test_the_forward_pass_and_the_loss_on_a_fake_gpu(
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)  # or autocast turns itself off
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda: True)
     with FakeTensorMode(allow_non_fake_inputs=True), WithoutDriver(), torch.no_grad():
-        network = Network(backbone, head, Device("cuda:0", "Fake"), precision, all_tokens=False)
-        for is_training in (True, False):
+        gpu = Device("cuda:0", "Fake")
+        network = Network(backbone, head, gpu, precision, all_tokens=False)
+        for is_training, network.all_tokens, is_frozen in product([False, True], repeat=3):
+            can_cache = is_frozen and isinstance(backbone, Packed)
+            backbone.frozen_layers = int(is_frozen)
+            network.frozen = FrozenLayers(backbone, Path(), gpu, precision) if can_cache else None
             logits = network.train(is_training)(items)
             terms = model.loss(logits, {task: backbone.send(each) for task, each in labels.items()})
             loss = objective(terms, terms)

@@ -12,6 +12,7 @@ import torch
 from safetensors.torch import load_file, save_file
 
 import clarity_bench as cb
+from clarity_baselines import TfidfSettings
 from clarity_bench.plugin.code import code_digest
 from clarity_bench.runner import MATHEMATICS
 from helpers import chunked, edit_rows, plugin, probabilities
@@ -89,14 +90,65 @@ def test_a_docstring_that_the_code_reads_is_in_its_digest(install):
     assert len(digests) == 2
 
 
-def test_a_setting_added_later_changes_no_key():
+def test_a_setting_that_the_harness_adds_changes_no_key():
     class Later(cb.NeuralSettings):
+        __module__ = cb.NeuralSettings.__module__
         added: bool = False
 
     values = {"encoder": "some/model@1", "epochs": 5}
     assert Later(**values).key_values() == cb.NeuralSettings(**values).key_values() == values
     assert Later(**values, added=True).key_values() != values
     assert Later(added=True).restore(values) == Later(**values)
+
+
+def test_systems_that_differ_only_in_a_default_share_no_fit(sample):
+    class Small(TfidfSettings):
+        vocabulary: int = 5
+
+    class Seeded(TfidfSettings):
+        seed: int = 5
+
+    model = "clarity_baselines.tfidf:Tfidf"
+    own = [cb.System(each.__name__, "", model, {"default": each()}) for each in (Small, Seeded)]
+    runs = cb.run_all([*own, "tfidf"], workspace=sample)
+    assert len({key for run in runs for key in keys(run)}) == 3
+
+
+def test_a_name_means_the_run_on_todays_items(own):
+    def run():
+        return cb.run("majority", workspace=cb.Workspace("own"))
+
+    first, whole = run(), (own / "dev.jsonl").read_text()
+    edit_rows(own / "dev.jsonl", list.pop)
+    run()
+    (own / "dev.jsonl").write_text(whole)
+    assert cb.find_run("majority", workspace=cb.Workspace("own")).id == first.id
+
+
+RANDOM = """def fit(self, *parts):
+        super().fit(*parts)
+        self.priors = {t: np.random.dirichlet(p + 1) for t, p in self.priors.items()}"""
+
+
+def test_a_run_never_outlives_a_refit_that_gave_other_weights(sample, install):
+    install("unsteady", plugin("unsteady", RANDOM))
+    before = cb.run("unsteady", workspace=sample)
+    cb.export(before, "clarity", "a.zip", workspace=sample)
+    cb.prune(workspace=sample)
+    after = cb.run("unsteady", refit=True, workspace=sample)
+    assert not np.allclose(probabilities(after), probabilities(before))
+    loaded = cb.load("unsteady", workspace=sample).predict(sample.split("dev").examples)
+    exported = cb.export("unsteady", "clarity", "a.zip", workspace=sample)
+    assert loaded["clarity"].probabilities[0] == pytest.approx(probabilities(after)[0])
+    assert probabilities(exported)[0] == pytest.approx(probabilities(after)[0])
+
+
+def test_a_displaced_run_and_a_fit_on_part_of_train_are_named(bench, install):
+    install("my_plugin", plugin("mine"))
+    first = bench.json("run", "--system", "mine", *SAMPLE)["run"]
+    install("my_plugin", plugin("mine", "edited = True"))
+    assert f"{first} on dev" in bench("run", "--system", "mine", "--split", "cv", *SAMPLE).stderr
+    assert "without the rows that it scored" in bench("predict", "mine", *PAIR, *SAMPLE).stderr
 
 
 def test_a_comment_changes_nothing_and_a_statement_makes_the_name_mean_a_new_run(sample, install):
@@ -236,3 +288,14 @@ def test_the_mathematics_has_not_changed_without_its_version(encoders, tiny, arc
 def test_the_code_digest_is_the_same_in_every_python(install):
     install("mine", "def f(a):\n  return f'{a!r}'")
     assert code_digest("mine:f") == "5481923f65fdc7a2"
+
+
+def test_the_defaults_that_keys_leave_out_have_not_changed():
+    """A changed default would let old fits pass for new ones. Only add to these."""
+    known = {
+        **{"seed": 42, "encoder_dropout": None, "freeze_embeddings": False, "encoder_layers": None},
+        **{"frozen_layers": 0, "epochs": 3, "patience": None, "batch_size": 16, "head_rate": 1},
+        **{"learning_rate": 5e-5, "warmup": 0.1, "schedule": "linear", "weight_decay": 0.01},
+        **{"clip": 1, "compile": False},
+    }
+    assert known.items() <= cb.NeuralSettings().model_dump().items()

@@ -35,6 +35,8 @@ def test_every_command_scores_against_todays_gold(bench, own):
     assert clarity("analyze", "tfidf") == clarity("run", "--system", "tfidf") == 1
     assert clarity("ensemble", "tfidf", "majority", "--weights", "999,1") == 1
     assert clarity("analyze", "both") == clarity("ensemble", "tfidf", "majority", "--name", "both")
+    bench("publish", *OWN)
+    assert "1.000" in Path("leaderboards/README.md").read_text()
     bench("publish", "tfidf", *OWN)
     published = json.loads(Path("leaderboards/runs/own/tfidf@default.dev/run.json").read_text())
     assert published["scores"]["clarity"]["macro_f1"] == 1
@@ -143,7 +145,7 @@ class Own(cb.Settings):
 def test_nothing_private_is_published(bench, tiny, install, tmp_path):
     install("remote", REMOTE)
     shutil.copytree(tiny["encoder"], "secret-folder")
-    changes = {"endpoint": "http://secret-host/secret-key/v1", "table": "s3://secret-bucket/t"}
+    changes = {"endpoint": "http://secret-host/secret-key/v1", "table": "secret-folder/config.json"}
     runs = [
         bench.json("run", "--system", system, *sets(settings), *SAMPLE)["run"]
         for system, settings in [
@@ -158,6 +160,9 @@ def test_nothing_private_is_published(bench, tiny, install, tmp_path):
     assert published.count("run.json") == 3
     assert "secret" not in published
     assert str(tmp_path) not in published
+    bench("runs", "--delete", runs[0], *SAMPLE)
+    bench("publish", runs[2], "--to", "later", *SAMPLE)
+    assert "secret" not in next(Path("later").rglob("run.json")).read_text()
 
 
 def test_an_endpoint_is_in_no_name_and_a_time_out_in_no_key(sample, install):

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import clarity_bench as cb
+from clarity_llm import client
 from clarity_llm.prompt import read_label
 from helpers import probabilities, sets
 
@@ -18,7 +19,7 @@ KEY = "sk-test-0123456789"
 
 
 class StandIn(http.server.BaseHTTPRequestHandler):
-    """Plays the server's script, then says Dodging."""
+    """Plays the server's script, then says Dodging, unless its quirk has something to say."""
 
     def do_POST(self):
         server = self.server
@@ -32,16 +33,25 @@ class StandIn(http.server.BaseHTTPRequestHandler):
         with server.lock:
             server.active -= 1
         finish = "length" if act == "Label: Explicit, or maybe" else "stop"
+        status, tokens = 200, 100
+        match server.quirk(request):
+            case {"status": status, "error": said}:
+                act = {"error": {"message": said}}
+            case {"content": act, "finish": finish}:
+                pass
+            case {"tokens": tokens}:
+                pass
         choice = {"message": {"role": "assistant", "content": act}, "finish_reason": finish}
-        body = {"choices": [choice], "usage": {"prompt_tokens": 100, "completion_tokens": 7}}
+        body = {"choices": [choice], "usage": {"prompt_tokens": tokens, "completion_tokens": 7}}
         if isinstance(act, int):
             body = {"error": {"message": f"No luck with {self.headers['Authorization']}"}}
-        data = b"<html>" if act == "page" else json.dumps(body).encode()
+        data = b"<html>" if act == "page" else json.dumps(body if status == 200 else act).encode()
         if act != "hang":
-            self.send_response(act if isinstance(act, int) else 200)
+            self.send_response(act if isinstance(act, int) else status)
             self.send_header("Content-Type", "application/json")
             self.send_header("Content-Length", len(data))
-            self.send_header("Retry-After-Ms", 1)
+            if isinstance(act, int):
+                self.send_header("Retry-After-Ms", 1)
             self.end_headers()
             self.wfile.write(data[:20] if act == "drop" else data)
 
@@ -53,6 +63,7 @@ class StandIn(http.server.BaseHTTPRequestHandler):
 def server():
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), StandIn) as server:
         server.lock, server.requests, server.script = threading.Lock(), [], []
+        server.quirk = lambda request: None
         server.active = server.most_active = server.delay = 0
         server.settings = {"endpoint": f"http://127.0.0.1:{server.server_port}/v1", "model": "m"}
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
@@ -146,6 +157,174 @@ def test_a_saved_folder_never_chooses_where_text_and_keys_go(bench, server, monk
     assert server.requests[-1]["key"] == "Bearer none"
 
 
+def rejecting(**complaints):
+    def quirk(request):
+        said = [complaints[name] for name in complaints if name in request]
+        return said and {"status": 400, "error": said[0]}
+
+    return quirk
+
+
+@pytest.mark.parametrize(
+    ("quirk", "sent"),
+    [
+        (
+            rejecting(
+                seed='Invalid JSON payload received. Unknown name "seed": Cannot find field.'
+            ),
+            "max_tokens=600 and temperature=0",
+        ),
+        (
+            rejecting(
+                max_tokens="Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens'.",
+                temperature="Unsupported value: 'temperature' does not support 0.",
+            ),
+            "max_completion_tokens=600 and seed",
+        ),
+    ],
+    ids=["no seed", "a reasoning model"],
+)
+def test_rejected_parameters_are_left_out_and_what_was_sent_is_recorded(server, quirk, sent):
+    server.quirk = quirk
+    result = run(server)
+    assert result.labels("evasion") == ["Dodging"] * 4
+    assert result.record.usage[f"requests with {sent}"] == 4
+    assert len(server.requests) <= 6
+
+
+def test_a_temperature_that_was_asked_for_is_never_dropped(server):
+    server.quirk = rejecting(temperature="'temperature' does not support 0.5")
+    with pytest.raises(cb.BenchError, match=r"does not support 0\.5"):
+        run(server, temperature=0.5)
+
+
+@pytest.mark.parametrize("content", [None, "<think>Let me see"])
+def test_reasoning_that_uses_up_the_tokens_gets_more(server, content):
+    server.quirk = lambda r: r["max_tokens"] < 5000 and {"content": content, "finish": "length"}
+    result = run(server)
+    assert result.labels("evasion") == ["Dodging"] * 4
+    assert [request["max_tokens"] for request in server.requests] == [600, 2400, *[9600] * 4]
+    assert result.record.usage["prompt tokens"] == 600
+
+
+def test_a_run_that_reads_next_to_nothing_stops_early_and_says_why(server):
+    server.script = ["I am a teapot."] * 90
+    with pytest.raises(cb.BenchError, match=r"20 of the first 20 .* teapot.* names no label"):
+        run(server, None)
+    assert len(server.requests) < 70
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        {"status": 400, "error": "The prompt triggered the content management policy."},
+        {"status": 400, "error": "The maximum context length is 8192; lower max_tokens."},
+        {"content": None, "finish": "content_filter"},
+    ],
+)
+def test_one_refused_item_is_one_named_miss(server, sample, caplog, refusal):
+    question = sample.split("dev").examples[1].question
+    server.quirk = lambda r: f"judge: {question}" in r["messages"][-1]["content"] and refusal
+    assert run(server).labels("evasion") == ["Dodging", None, "Dodging", "Dodging"]
+    assert question in caplog.text
+    assert all("max_tokens" in request for request in server.requests)
+
+
+def test_a_reply_that_the_server_gave_up_on_is_asked_for_again(server):
+    given_up = {"content": "Label: General", "finish": "insufficient_system_resource"}
+    server.quirk = lambda request: len(server.requests) == 1 and given_up
+    assert run(server, 1).labels("evasion") == ["Dodging"]
+
+
+def test_a_quota_by_the_minute_is_outlasted(server, monkeypatch):
+    paused = []
+    clock = type("Clock", (threading.Event,), {"wait": lambda _, seconds: paused.append(seconds)})
+    monkeypatch.setattr(client, "Event", clock)
+    server.quirk = lambda request: sum(paused) < 65 and {"status": 429, "error": "Slow down."}
+    assert run(server, 1).labels("evasion") == ["Dodging"]
+
+
+def test_content_in_parts_is_read(server):
+    parts = [{"type": "thinking", "thinking": []}, {"type": "text", "text": "Label: General"}]
+    server.quirk = lambda request: {"content": parts, "finish": "stop"}
+    assert run(server, 1).labels("evasion") == ["General"]
+
+
+@pytest.mark.parametrize("tokens", [4096, 2050])
+def test_a_prompt_that_was_cut_silently_is_noticed(server, sample, tokens):
+    fitted = cb.load(run(server, 1), workspace=sample)
+    server.quirk = lambda request: {"tokens": tokens}
+    assert fitted.label("Why?", "No. " * 1500)["evasion"]["label"]
+    for _ in range(2):  # it isn't cached
+        with pytest.raises(cb.BenchError, match="OLLAMA_CONTEXT_LENGTH"):
+            fitted.label("Why?", "Notwithstanding " * 2400)
+
+
+def test_a_budget_stops_a_run_that_can_go_on(server):
+    for sent in (3, 6):
+        with pytest.raises(cb.BenchError, match="budget of 300 tokens"):
+            run(server, 8, budget=300)
+        assert len(server.requests) == sent
+    assert run(server, 8, budget=300).name == "llm-prompt@zero-shot+model=m+limit=8"
+    assert len(server.requests) == 8
+
+
+@pytest.mark.parametrize("profile", ["few-shot", "staged"])
+def test_a_dry_run_counts_requests_and_tokens_and_sends_none(bench, server, profile):
+    words = "run", "--system", "llm-prompt", "--profile", profile, "--benchmark", "sample"
+    words += *sets(server.settings), "--set", "votes=2"
+    expected = bench.json(*words, "--dry-run")["usage"]
+    assert "prompt tokens" in bench(*words, "--dry-run").stdout
+    assert server.requests == []
+    server.quirk = lambda r: is_gate(r) and {"content": "Label: Other", "finish": "stop"}
+    assert bench.json(*words)["usage"]["requests"] == expected["requests"]
+    characters = sum(len(m["content"]) for request in server.requests for m in request["messages"])
+    assert expected["prompt tokens"] == pytest.approx(characters / 4.3, abs=1)
+    assert bench.json(*words, "--dry-run")["usage"] == {}
+
+
+def is_gate(request):
+    return "Cues:" in request["messages"][0]["content"]
+
+
+@pytest.mark.parametrize(
+    ("script", "label", "offered"),
+    [
+        (["Confidence: high\nLabel: Claims ignorance"], "Claims ignorance", None),
+        (["**Confidence:** medium\nLabel: Clarification", "Label: Deflection"], "Deflection", 9),
+        (["Label: Declining to answer", "Label: Declining to answer"], "Declining to answer", 9),
+        (["Confidence: high\nLabel: Other", "Label: Implicit"], "Implicit", 6),
+        (["Label: Other", "Label: Clarification", "Label: General"], "General", 6),
+    ],
+)
+def test_the_stages(server, sample, script, label, offered):
+    server.script = list(script)
+    settings = server.settings | {"concurrency": 1}
+    staged = cb.run("llm-prompt", profile="staged", settings=settings, limit=1, workspace=sample)
+    assert staged.labels("evasion") == [label]
+    assert list(map(is_gate, server.requests)) == [True] + [False] * (len(script) - 1)
+    if offered:
+        meanings = server.requests[1]["messages"][0]["content"].split("\n\n")[1]
+        assert len(meanings.splitlines()) == offered
+
+
+def test_the_stages_examples_come_from_train(server, sample):
+    server.script = ["Label: Other"]
+    settings = server.settings | {"concurrency": 1, "reasks": 0}
+    cb.run("llm-prompt", profile="staged", settings=settings, workspace=sample)
+    train, labels = sample.split("train"), sample.benchmark.task("evasion").labels
+    gold = {
+        (e.answer, labels[n]) for e, n in zip(train.examples, train.labels("evasion"), strict=True)
+    }
+    gate, judge = (request["messages"][1:-1] for request in server.requests[:2])
+    shown = [
+        (asked["content"].rpartition("Answer: ")[2], said["content"].rpartition("Label: ")[2])
+        for asked, said in zip(judge[::2], judge[1::2], strict=True)
+    ]
+    assert (len(gate), len(set(shown))) == (16, 12)
+    assert set(shown) <= gold
+
+
 def test_there_is_no_default_endpoint(bench):
     assert "--set endpoint=" in bench.refusal(
         "run", "--system", "llm-prompt", "--benchmark", "sample"
@@ -188,9 +367,14 @@ def test_against_a_real_server(sample):
         settings = {"endpoint": f"http://127.0.0.1:{port}/v1", "model": model, "shots": 3}
         settings |= {"max_tokens": 16, "max_words": 60, "concurrency": 1, "reasks": 1}
         result = cb.run("llm-prompt", settings=settings, limit=3, workspace=sample)
+        settings |= {"shots": 0, "reasks": 0}
+        staged = cb.run(
+            "llm-prompt", profile="staged", settings=settings, limit=1, workspace=sample
+        )
     finally:
         process.kill()
         process.wait()
     assert result.record.usage["prompt tokens"] > 1000
     assert result.record.usage["completion tokens"] > 3
     assert any(result.labels("evasion"))
+    assert staged.record.usage["prompt tokens"] > 300

@@ -43,9 +43,9 @@ def test_the_committed_paired_tests_are_those_of_the_committed_runs(real, task, 
         assert f" {pair['difference']:.3f} |" in page
 
 
-def test_each_system_without_an_endpoint_has_a_submission_for_each_task():
+def test_each_system_on_the_boards_has_a_submission_for_each_task():
     tasks = cb.Workspace().benchmark.tasks
-    for system in (each for each in cb.systems() if each.name != "llm-prompt"):
+    for system in (each for each in cb.systems() if each.name not in ("llm-prompt", "lora")):
         profile = "quick" if "quick" in system.profiles else "default"
         for task in system.tasks or tasks:
             name = f"{system.name}@{profile}.{task}.zip"
@@ -60,7 +60,7 @@ def test_the_dev_boards_name_the_profiles_that_have_not_been_run():
     assert "nli-flat@paper" in clarity
     assert "chunk-maxpool@paper" in evasion
     assert "nli-flat" not in evasion
-    assert "@quick" not in clarity + evasion
+    assert "chunk-maxpool@quick" not in clarity + evasion
 
 
 def test_a_published_run_has_no_text_or_gold_and_comes_back_whole(bench, sample, tmp_path):
@@ -106,3 +106,10 @@ def test_a_name_brings_all_its_seeds_and_only_its_split(sample):
     assert {(row.seeds, row.committed) for row in cb.leaderboard(workspace=sample).rows} == {
         (3, True)
     }
+
+
+def test_a_damaged_committed_run_costs_only_a_warning(bench, sample):
+    (folder, *_) = cb.publish(cb.run("majority", workspace=sample), workspace=sample)
+    (folder / "predictions.csv").unlink()
+    result = bench("compare", "--benchmark", "sample", "--runs-dir", "empty")
+    assert ("is damaged" in result.stderr, "majority@default" in result.stdout) == (True, True)

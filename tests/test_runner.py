@@ -11,7 +11,7 @@ from clarity_bench.runner.backbones import Backbone, bert, deberta, modernbert
 from clarity_bench.runner.backbones.attention import Separate, Together, choose_attention
 from clarity_bench.runner.backbones.dropout import dropout
 from clarity_bench.runner.training import Trainer, rate_factor
-from helpers import ARCHITECTURES, new_model
+from helpers import ENCODERS, new_model
 from neural import DEVICES, assert_close, gradients, prepared, stock_states
 
 
@@ -25,7 +25,7 @@ def device(request, monkeypatch):
 
 
 @pytest.mark.parametrize("system", ["chunk-maxpool", "chunk-meanpool"])
-@pytest.mark.parametrize("architecture", [name for name in ARCHITECTURES if name != "nli"])
+@pytest.mark.parametrize("architecture", ENCODERS)
 def test_outputs_and_gradients_equal_a_plain_padded_model(
     encoders, sample, architecture, system, device
 ):

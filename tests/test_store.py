@@ -272,6 +272,7 @@ def test_the_copy_of_extra_rows_goes_with_its_last_run(sample):
     for run, left in zip(runs, (1, 0), strict=True):
         cb.delete(run.id, workspace=sample)
         assert len(list(Path("store").rglob("more.csv"))) == left
+        assert len(sample.store.outputs.stored()) == left
 
 
 def test_runs_lists_only_the_benchmark_that_is_named(bench, own):

@@ -14,6 +14,7 @@ from .commands.plugin import check_system as check_system
 from .commands.plugin import new_plugin as new_plugin
 from .commands.predict import predict as predict
 from .commands.publish import publish as publish
+from .commands.run import dry_run as dry_run
 from .commands.run import run as run
 from .commands.run import run_all as run_all
 from .commands.runs import delete as delete

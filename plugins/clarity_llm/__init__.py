@@ -25,12 +25,14 @@ class PromptSettings(Settings):
     """The environment variable that holds the endpoint's key, if it needs one."""
     shots: NonNegativeInt = 0
     """Examples from train in the prompt, spread evenly over the labels."""
+    staged: bool = False
+    """Ask in stages: a gate for non-replies, then a judge. Each has its own examples."""
     votes: Decoding[Annotated[int, Field(ge=1, le=100)]] = 1
     """Replies to sample for each item. The most frequent label wins."""
     temperature: Decoding[NonNegativeFloat | None] = None
     """none is 0 for a single vote, and the endpoint's own for several."""
     max_tokens: Decoding[PositiveInt | None] = 600
-    """The longest reply; none leaves it to the endpoint."""
+    """The longest reply, unless reasoning uses it all up; none leaves it to the endpoint."""
     max_words: Decoding[PositiveInt] = 2500
     """A longer text is cut here."""
     reasks: Decoding[NonNegativeInt] = 2
@@ -41,6 +43,9 @@ class PromptSettings(Settings):
     """How often to repeat a request after a rate limit, a server error or a time-out."""
     timeout: Operational[PositiveFloat] = 120
     """Seconds to wait for a reply."""
+
+    budget: Operational[PositiveInt | None] = None
+    """Stop once the new requests have used this many tokens. The same command then goes on."""
 
     @model_validator(mode="after")
     def _holds_no_secret(self) -> Self:
@@ -57,6 +62,10 @@ class PromptSettings(Settings):
 
 @hookimpl
 def bench_systems() -> list[System]:
-    profiles = {"zero-shot": PromptSettings(), "few-shot": PromptSettings(shots=18)}
+    profiles = {
+        "zero-shot": PromptSettings(),
+        "few-shot": PromptSettings(shots=18),
+        "staged": PromptSettings(staged=True),
+    }
     summary = "Prompts a language model at an endpoint that you name"
     return [System("llm-prompt", summary, "clarity_llm.model:Prompted", profiles)]

@@ -1,14 +1,24 @@
-"""Requests to the endpoint: retried, and each cached as soon as it is paid for."""
+"""Requests to the endpoint: adapted to what it accepts, retried, and cached once paid for."""
 
 import os
-from typing import Any, TypedDict
+import re
+from threading import Event, Lock
+from typing import Any, NotRequired, TypedDict
 
-from clarity_bench import BenchError, Context, needs_extra
+from clarity_bench import BenchError, Context, needs_extra, say
 from clarity_llm import PromptSettings
 from clarity_llm.prompt import Message
 
 with needs_extra("llm"):
     import openai
+
+LONGEST_REPLY = 32_000
+"""The most tokens that a model gets when its reasoning has used up fewer."""
+PAUSE_SECONDS, QUOTA_SECONDS, LONGEST_PAUSE = 0.5, 5.0, 120.0
+"""The first pause after a passing fault and after a rate limit. Each further one doubles."""
+CHARACTERS_PER_TOKEN = 5
+"""More than any tokenizer reaches on English, so fewer tokens mean that text was dropped."""
+UNFINISHED = ("insufficient_system_resource", "error")
 
 
 class Reply(TypedDict):
@@ -16,6 +26,18 @@ class Reply(TypedDict):
     whole: bool
     prompt_tokens: int
     completion_tokens: int
+    sent: NotRequired[str]
+    """The parameters that the endpoint got, which may be fewer than were meant."""
+
+
+class Refused(Exception):
+    """The endpoint won't take this prompt, such as for its content or its length."""
+
+
+class _Failed(Exception):
+    def __init__(self, cause: str, pause: float | None = None, doubles: bool = True) -> None:
+        """Without a `pause`, another try is of no use."""
+        self.cause, self.pause, self.doubles = cause, pause, doubles
 
 
 class Client:
@@ -25,8 +47,12 @@ class Client:
                 "llm-prompt has no default endpoint. Name yours, as in "
                 "--set endpoint=http://localhost:8000/v1 --set model=NAME"
             )
-        self.stopped = False
         self.settings, self.context = settings, context
+        self.stopped, self._lock = Event(), Lock()
+        self.spent = 0
+        """The tokens of the requests that this client has sent."""
+        self._rejected: set[str] = set()
+        self._reply_tokens = settings.max_tokens
         # Given a key, the library doesn't send OPENAI_API_KEY to an endpoint that it isn't for.
         self.key = os.environ.get(settings.key_variable, "").strip()
         if not (self.key.isascii() and self.key.isprintable()):
@@ -37,12 +63,13 @@ class Client:
             base_url=settings.endpoint,
             api_key=self.key or "none",
             timeout=settings.timeout,
-            max_retries=settings.retries,
+            max_retries=0,
         )
         if settings.key_variable != "OPENAI_API_KEY":
             self.api.organization = self.api.project = None
 
     def ask(self, messages: list[Message], vote: int) -> Reply:
+        """The reply is cached under the request as it was meant, however it had to be sent."""
         settings = self.settings
         is_single = settings.temperature is None and settings.votes == 1
         request = {
@@ -54,32 +81,132 @@ class Client:
         }
         request = {name: value for name, value in request.items() if value is not None}
         key = settings.endpoint.rstrip("/"), request
-        reply: Reply = self.context.remember(key, lambda: self._send(request))
+        reply: Reply = self.context.remember(key, lambda: self._answer(request))
         return reply
 
-    def _send(self, request: dict[str, Any]) -> Reply:
-        try:
-            response = self.api.chat.completions.create(**request)
-            choice, usage = response.choices[0], response.usage
-            return {
-                "text": self._redact(choice.message.content or ""),
-                "whole": choice.finish_reason != "length",
-                "prompt_tokens": (usage and usage.prompt_tokens) or 0,
-                "completion_tokens": (usage and usage.completion_tokens) or 0,
-            }
-        except openai.OpenAIError as error:
-            said = str(error)
-            if isinstance(error, openai.APIStatusError):
-                said = f"status {error.status_code}, {error.body}"
-            cause = (said.replace(self.key, "[key]") if self.key else said)[:300].rstrip(".")
-        except (AttributeError, LookupError, TypeError, ValueError):
-            cause = "its response is no chat completion"
+    def _answer(self, request: dict[str, Any]) -> Reply:
+        """A model whose reasoning leaves no room for its answer gets more, now and from now on."""
+        prompt_tokens = completion_tokens = 0
+        while True:
+            room = self._reply_tokens
+            reply = self._send_until_done(request, room)
+            prompt_tokens += reply["prompt_tokens"]
+            completion_tokens += reply["completion_tokens"]
+            answer = re.sub(r"(?s)<think>.*?(</think>|$)", "", reply["text"]).strip()
+            if reply["whole"] or answer or room is None or room >= LONGEST_REPLY:
+                reply["prompt_tokens"], reply["completion_tokens"] = (
+                    prompt_tokens,
+                    completion_tokens,
+                )
+                return reply
+            with self._lock:
+                if self._reply_tokens == room:
+                    self._reply_tokens = min(4 * room, LONGEST_REPLY)
+                    say(f"Reasoning used up {room} tokens; allowing {self._reply_tokens}.")
+
+    def _send_until_done(self, request: dict[str, Any], room: int | None) -> Reply:
+        settings, retries = self.settings, 0
+        while True:
+            if settings.budget is not None and self.spent >= settings.budget:
+                raise BenchError(
+                    f"The budget of {settings.budget:,} tokens is used up. The replies so far "
+                    "stay, and the same command goes on from them with the budget anew."
+                )
+            try:
+                if reply := self._send(self._accepted(request, room)):
+                    return reply
+            except _Failed as failure:
+                cause, pause = failure.cause, failure.pause
+                if pause is not None and retries < settings.retries:
+                    pause *= 2**retries if failure.doubles else 1
+                    retries += 1
+                    if not self.stopped.wait(min(pause, LONGEST_PAUSE)):
+                        continue
+                break
         # Raised out here, so that no traceback can show the server's echo of the key.
         raise BenchError(
-            f"A request to {self.settings.endpoint} failed: {cause}. Check the endpoint, the model "
-            f"and {self.settings.key_variable}, then repeat the command. Finished requests stay."
+            f"A request to {settings.endpoint} failed: {cause}. Check the endpoint, the model "
+            f"and {settings.key_variable}, then repeat the command. Finished requests stay."
         )
 
-    def _redact(self, text: str) -> str:
-        """A key as short as a word would garble the reply, and is no secret anyway."""
-        return text.replace(self.key, "[key]") if len(self.key) > 7 else text
+    def _accepted(self, request: dict[str, Any], room: int | None) -> dict[str, Any]:
+        """The request without the parameters that the endpoint has rejected."""
+        limit = "max_completion_tokens" if "max_tokens" in self._rejected else "max_tokens"
+        adapted = request if room is None else request | {limit: room}
+        return {name: value for name, value in adapted.items() if name not in self._rejected}
+
+    def _send(self, request: dict[str, Any]) -> Reply | None:
+        """None means that the endpoint rejected a parameter, which the next try leaves out."""
+        try:
+            return self._read(self.api.chat.completions.create(**request), request)
+        except openai.APIStatusError as error:
+            said = self._redact(str(error.body), every_key=True)
+            cause = f"status {error.status_code}, {said[:300].rstrip('.')}"
+            if error.status_code not in (400, 413, 422):
+                raise _status_failure(error, cause) from None
+            if not self._learn_rejection(said, request):
+                raise Refused(cause) from None
+            return None
+        except openai.APIConnectionError as error:
+            raise _Failed(str(error).rstrip("."), PAUSE_SECONDS) from None
+        except (openai.OpenAIError, AttributeError, LookupError, TypeError, ValueError):
+            raise _Failed("its response is no chat completion") from None
+
+    def _learn_rejection(self, said: str, request: dict[str, Any]) -> bool:
+        """Note the parameters that an error names. A temperature that the user set has to stay."""
+        optional = ["seed", "max_tokens", "max_completion_tokens"]
+        if self.settings.temperature is None:
+            optional.append("temperature")
+        if not re.search(r"(?i)support|unknown|unrecogni|extra|not (allowed|permitted)", said):
+            return False
+        named = {name for name in optional if name in request and re.search(rf"\b{name}\b", said)}
+        self._rejected |= named
+        return bool(named)
+
+    def _read(self, response: Any, request: dict[str, Any]) -> Reply:
+        choice, usage = response.choices[0], response.usage
+        tokens = [getattr(usage, name, 0) or 0 for name in ("prompt_tokens", "completion_tokens")]
+        with self._lock:
+            self.spent += sum(tokens)
+        if choice.finish_reason in UNFINISHED:
+            raise _Failed(f"its reply ended with {choice.finish_reason}", PAUSE_SECONDS)
+        if choice.finish_reason == "content_filter":
+            raise Refused("its content filter stopped the reply")
+        _check_prompt_was_read(tokens[0], request["messages"])
+        content = choice.message.content or ""
+        if isinstance(content, list):
+            content = "".join(part["text"] for part in content if part["type"] == "text")
+        sent = {name: request[name] for name in sorted(request.keys() - {"model", "messages"})}
+        return {
+            "text": self._redact(content),
+            "whole": choice.finish_reason != "length",
+            "prompt_tokens": tokens[0],
+            "completion_tokens": tokens[1],
+            "sent": " and ".join(k if k == "seed" else f"{k}={v}" for k, v in sent.items()),
+        }
+
+    def _redact(self, text: str, *, every_key: bool = False) -> str:
+        """In a reply, a key as short as a word would garble it, and is no secret anyway."""
+        is_secret = len(self.key) > (0 if every_key else 7)
+        return text.replace(self.key, "[key]") if is_secret else text
+
+
+def _status_failure(error: "openai.APIStatusError", cause: str) -> _Failed:
+    if error.status_code not in (408, 409, 429) and error.status_code < 500:
+        return _Failed(cause)
+    for header, unit in (("retry-after-ms", 1e-3), ("retry-after", 1.0)):
+        if re.fullmatch(r"\d+(\.\d+)?", value := error.response.headers.get(header, "")):
+            return _Failed(cause, float(value) * unit, doubles=False)
+    return _Failed(cause, QUOTA_SECONDS if error.status_code == 429 else PAUSE_SECONDS)
+
+
+def _check_prompt_was_read(tokens: int, messages: list[Message]) -> None:
+    """A server that cuts a prompt to its context reports about a multiple of 1024 tokens."""
+    characters = sum(len(message["content"]) for message in messages)
+    is_round = tokens > 1000 and (tokens + 8) % 1024 <= 16
+    if is_round and characters > CHARACTERS_PER_TOKEN * tokens:
+        raise BenchError(
+            f"The endpoint read only {tokens:,} tokens of a prompt of {characters:,} characters. "
+            "Give it a longer context (for Ollama, OLLAMA_CONTEXT_LENGTH), or lower max_words or "
+            "shots."
+        )

@@ -7,15 +7,37 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from functools import cached_property
 from itertools import chain, zip_longest
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from clarity_bench import Example, Model, Outputs, Prediction, Split, Task, say, track
-from clarity_llm import PromptSettings, prompt
-from clarity_llm.client import Client
+from clarity_bench import (
+    BenchError,
+    Example,
+    Model,
+    Outputs,
+    Prediction,
+    Split,
+    Task,
+    say,
+    track,
+    warn,
+)
+from clarity_llm import PromptSettings, prompt, stages
+from clarity_llm.client import Client, Refused
+from clarity_llm.prompt import Message
 
-SHOT_WORDS = 150
-"""Examples are drawn from answers this short, where a label has any."""
+TRIAL_VOTES, LEAST_VOTES, LEAST_READABLE = 20, 4, 0.1
+"""A run stops if under a tenth of its first 20 votes, or of all if it has 4 to 20, have a label."""
+TYPICAL_CHARACTERS, TYPICAL_REPLY = 4.3, 200
+"""For an estimate: the characters of a token, and the tokens of a reply."""
+
+
+class Vote(NamedTuple):
+    label: str | None
+    usage: Counter[str]
+    trouble: str
+    """Why there is no label, if there is none."""
 
 
 class Prompted(Model[PromptSettings]):
@@ -25,23 +47,25 @@ class Prompted(Model[PromptSettings]):
         return [task for task in self.tasks.values() if task.derived_from not in self.tasks]
 
     def fit(self, train: Split, validation: Split) -> None:
-        """Choose the examples: a label at a time, in turn."""
+        """Choose the examples for each task's prompts."""
+        self.shots: dict[str, Any] = {}
         rng = np.random.default_rng(self.settings.seed)
         shuffled = rng.permutation(len(train))
-        order = sorted(
-            shuffled, key=lambda row: len(train.examples[row].answer.split()) > SHOT_WORDS
-        )
-        self.shots: dict[str, list[prompt.Message]] = {}
+        is_long = [len(example.answer.split()) > prompt.SHOT_WORDS for example in train.examples]
+        order = sorted(shuffled, key=lambda row: is_long[row])
         for task in self.asked:
+            if self.settings.staged:
+                stages.check_labels(task)
+                self.shots[task.name] = stages.choose_examples(train, task, prompt.SHOT_WORDS)
+                continue
             labels = train.labels(task.name)
             each = ([row for row in order if labels[row] == label] for label in np.unique(labels))
-            rows = [row for row in chain(*zip_longest(*each)) if row is not None]
+            in_turn = [row for row in chain(*zip_longest(*each)) if row is not None]
             self.shots[task.name] = [
                 message
-                for row in rng.permutation(rows[: self.settings.shots])
-                for message in (
-                    prompt.question(train.examples[row], 2 * SHOT_WORDS),
-                    prompt.reply(f"Label: {task.labels[labels[row]]}"),
+                for row in rng.permutation(in_turn[: self.settings.shots])
+                for message in prompt.shot(
+                    train.examples[row], f"Label: {task.labels[labels[row]]}"
                 )
             ]
 
@@ -49,7 +73,9 @@ class Prompted(Model[PromptSettings]):
         """The votes for each label. Equal prompts are sent once."""
         settings, client = self.settings, Client(self.settings, self.context)
         texts = [prompt.question(each, settings.max_words)["content"] for each in examples]
+        questions = {text: each.question for text, each in zip(texts, examples, strict=True)}
         votes = {(t.name, text): np.zeros(len(t.labels)) for t in self.asked for text in texts}
+        troubles: list[str] = []
         pool = ThreadPoolExecutor(settings.concurrency)
         try:
             asking = {
@@ -58,41 +84,84 @@ class Prompted(Model[PromptSettings]):
                 for number in range(settings.votes)
             }
             with track("Asking", len(asking)) as advance:
-                for done in as_completed(asking):
-                    label, usage = done.result()
+                for count, done in enumerate(as_completed(asking), 1):
+                    (task, text), (label, usage, trouble) = asking[done], done.result()
                     self.usage.update(usage)
-                    if label is not None:
-                        votes[asking[done]][label] += 1
+                    if label is None:
+                        troubles.append(trouble)
+                        warn(f"No label for the question {questions[text][:80]!r}: {trouble}.")
+                    else:
+                        votes[task, text][self.tasks[task].labels.index(label)] += 1
+                    if count == min(TRIAL_VOTES, len(asking)) >= LEAST_VOTES:
+                        _stop_if_unreadable(troubles, count)
                     advance(1)
         except KeyboardInterrupt:
             say("Waiting for the requests under way, which are paid for. Ctrl-C again drops them.")
             raise
         finally:
-            client.stopped = True
+            client.stopped.set()
             pool.shutdown(cancel_futures=True)
         outputs = {t.name: np.array([votes[t.name, text] for text in texts]) for t in self.asked}
         misses = sum(int((each.sum(axis=1) == 0).sum()) for each in outputs.values())
         self.usage["items without a readable reply"] += misses
         return outputs
 
-    def vote(
-        self, client: Client, task: Task, text: str, number: int
-    ) -> tuple[int | None, Counter[str]]:
-        coarse = next((t for t in self.tasks.values() if t.derived_from == task.name), None)
-        messages = [prompt.instructions(task, coarse), *self.shots[task.name]]
-        messages.append({"role": "user", "content": text})
+    def vote(self, client: Client, task: Task, text: str, number: int) -> Vote:
         usage: Counter[str] = Counter()
-        for _ in range(1 + self.settings.reasks):
-            reply = client.ask(messages, number)
-            usage["requests"] += 1
-            usage["prompt tokens"] += reply["prompt_tokens"]
-            usage["completion tokens"] += reply["completion_tokens"]
-            if reply["whole"] and (label := prompt.read_label(reply["text"], task)) is not None:
-                return label, usage
-            if client.stopped:
-                break
-            messages = [*messages, prompt.reply(reply["text"] or "..."), prompt.reask(task.labels)]
-        return None, usage
+        trouble = ""
+
+        def ask(messages: list[Message], choices: Task) -> tuple[str | None, str]:
+            nonlocal trouble
+            for _ in range(1 + self.settings.reasks):
+                reply = client.ask(messages, number)
+                usage["requests"] += 1
+                usage["prompt tokens"] += reply["prompt_tokens"]
+                usage["completion tokens"] += reply["completion_tokens"]
+                if sent := reply.get("sent"):
+                    usage[f"requests with {sent}"] += 1
+                said = reply["text"]
+                if reply["whole"] and (label := prompt.read_label(said, choices)) is not None:
+                    return choices.labels[label], said
+                trouble = f"the reply {said[-60:]!r} " + (
+                    "names no label" if reply["whole"] else "is cut off at max_tokens"
+                )
+                if client.stopped.is_set():
+                    break
+                messages = [*messages, prompt.reply(said or "..."), prompt.reask(choices.labels)]
+            return None, ""
+
+        item = {"role": "user", "content": text}
+        try:
+            if self.settings.staged:
+                return Vote(stages.judge(item, self.examples(task), task, ask), usage, trouble)
+            return Vote(ask([*self.openings(task)[0], item], task)[0], usage, trouble)
+        except Refused as refusal:
+            return Vote(None, usage, f"the endpoint refused it ({refusal})")
+
+    def examples(self, task: Task) -> stages.Examples:
+        return {
+            label: [Example(*row) for row in rows] for label, rows in self.shots[task.name].items()
+        }
+
+    def openings(self, task: Task) -> list[list[Message]]:
+        """What comes before the item in each request of a typical vote."""
+        if self.settings.staged:
+            return [make(self.examples(task)) for make in (stages.gate_prompt, stages.judge_prompt)]
+        coarse = next((t for t in self.tasks.values() if t.derived_from == task.name), None)
+        return [[prompt.instructions(task, coarse), *self.shots[task.name]]]
+
+    def estimate_usage(self, train: Split, examples: Sequence[Example]) -> Counter[str]:
+        self.fit(train, train.take([]))
+        texts = {prompt.question(each, self.settings.max_words)["content"] for each in examples}
+        openings = [opening for task in self.asked for opening in self.openings(task)]
+        characters = len(texts) * sum(len(m["content"]) for each in openings for m in each)
+        characters += len(openings) * sum(map(len, texts))
+        once = {
+            "requests": len(texts) * len(openings),
+            "prompt tokens": round(characters / TYPICAL_CHARACTERS),
+            "completion tokens": len(texts) * len(openings) * TYPICAL_REPLY,
+        }
+        return Counter({what: count * self.settings.votes for what, count in once.items()})
 
     def decode(self, outputs: Outputs) -> dict[str, Prediction]:
         """An item without votes has no label. A single vote makes no probabilities."""
@@ -120,3 +189,11 @@ class Prompted(Model[PromptSettings]):
 
     def load(self, folder: Path) -> None:
         self.shots = json.loads((folder / "shots.json").read_text())
+
+
+def _stop_if_unreadable(troubles: Sequence[str], votes: int) -> None:
+    if votes - len(troubles) < LEAST_READABLE * votes:
+        raise BenchError(
+            f"{len(troubles)} of the first {votes} votes gave no label, so the run stops. In the "
+            f"last, {troubles[-1]}. Check the model and the settings."
+        )

@@ -81,6 +81,9 @@ device_option = click.option(
 seeds_option = click.option(
     "--seeds", default=1, metavar="N", help="Independent runs, with mean and deviation."
 )
+dry_run_option = click.option(
+    "--dry-run", is_flag=True, help="Only list the jobs, with their time, disk and tokens."
+)
 set_option = click.option(
     "--set",
     "settings",

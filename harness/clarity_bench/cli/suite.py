@@ -11,7 +11,7 @@ from clarity_bench.cli import options
 @click.argument("name", required=False)
 @click.option("--split", "splits", multiple=True, help="In place of the suite's; may be repeated.")
 @options.seeds_option
-@click.option("--dry-run", is_flag=True, help="List the jobs, with their time and disk.")
+@options.dry_run_option
 @options.with_planning
 @options.with_output
 @options.with_workspace

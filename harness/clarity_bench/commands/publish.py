@@ -7,7 +7,7 @@ from clarity_bench.base.errors import BenchError
 from clarity_bench.base.files import PathLike, replacing
 from clarity_bench.report.pages import NOTICE, render_pages
 from clarity_bench.store.catalogue import Catalogue
-from clarity_bench.store.committed import FOLDER, commit, committed_results
+from clarity_bench.store.committed import FOLDER, commit, committed_results, rescore
 from clarity_bench.store.privacy import public_record
 from clarity_bench.store.record import Record
 from clarity_bench.store.run import Run
@@ -40,7 +40,7 @@ def publish(
     if strays := [run.name for run in found if split not in (None, run.record.split)]:
         raise BenchError(f"{strays[0]} has no run on {split}. Make one with --split {split}.")
     folders = [commit(replace(run, record=_public(run.record, catalogue)), root) for run in found]
-    pages = render_pages(committed_results(root))
+    pages = render_pages([rescore(each, catalogue.workspace) for each in committed_results(root)])
     for name, text in pages.items():
         path = root / name
         if path.exists() and NOTICE not in path.read_text("utf-8", errors="replace"):
@@ -51,5 +51,7 @@ def publish(
 
 
 def _public(record: Record, catalogue: Catalogue) -> Record:
-    members = [run.record for run in catalogue.members(record)] if record.blend else []
-    return public_record(record, [_public(member, catalogue) for member in members])
+    known = {each.id: each for each in catalogue.records}
+    members = record.blend.members if record.blend else []
+    names = {key: _public(known[key], catalogue).name for key in members if key in known}
+    return public_record(record, names)

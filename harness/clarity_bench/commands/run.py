@@ -10,9 +10,12 @@ import xxhash
 
 from clarity_bench.base.errors import BenchError
 from clarity_bench.base.files import PathLike, replacing
+from clarity_bench.base.hardware import Device
 from clarity_bench.data.extra import read_extra, refuse_repeats
 from clarity_bench.formats.sheets import read_bytes
 from clarity_bench.plugin.system import System
+from clarity_bench.report.dry_run import DryRun
+from clarity_bench.runner.selection import choose_device
 from clarity_bench.runs.execution import execute
 from clarity_bench.runs.executors import choose_executor
 from clarity_bench.runs.plan import ExtraRows, Plan, announce_profile, check_addressees, make_plan
@@ -70,29 +73,60 @@ def run_all(
         workspace: The benchmark, the data and the store.
         on_system_done: Gets each system's runs as soon as they are there.
     """
-    workspace, systems = workspace or Workspace(), list(systems)
-    workspace.benchmark.check_split(split)
-    check_addressees(settings or {}, systems)
+    workspace = workspace or Workspace()
     if refit and executor != "local":
         raise BenchError("--refit trains on this machine. Leave out --executor.")
     worker = choose_executor(executor, address, device)
-    groups = []
-    for system in systems:
-        plan = make_plan(system, profile, settings or {}, workspace, worker.device, limit)
-        announce_profile(plan, profile)
-        if train_extra:
-            plan = _with_extra(plan, Path(train_extra), split)
-        groups.append(plan.repeats(seeds))
+    request = profile, settings or {}, train_extra, limit
+    groups = [p.repeats(seeds) for p in _plans(systems, split, *request, workspace, worker.device)]
     for plan in chain(*groups):
         worker.start(plan, [split])
     runs: list[Run] = []
     for plans in groups:
-        runs += [execute(plan, split, worker) for plan in plans]
         if refit:
             for job in (job for plan in plans for job in plan.jobs(split)):
                 job.ensure(workspace.store, worker.device)
+        runs += [execute(plan, split, worker) for plan in plans]
         on_system_done(runs[-seeds:])
     return runs
+
+
+def dry_run(
+    systems: Iterable[str | System],
+    split: str = "dev",
+    *,
+    seeds: int = 1,
+    profile: str | None = None,
+    settings: Mapping[str, object] | None = None,
+    train_extra: PathLike | None = None,
+    device: str = "auto",
+    limit: int | None = None,
+    workspace: Workspace | None = None,
+) -> DryRun:
+    """The fits, time, disk, requests and tokens that `run_all` would take with these arguments."""
+    request = profile, settings or {}, train_extra, limit
+    plans = _plans(systems, split, *request, workspace or Workspace(), choose_device(device))
+    return DryRun.of((plan.name, each, split) for plan in plans for each in plan.repeats(seeds))
+
+
+def _plans(
+    systems: Iterable[str | System],
+    split: str,
+    profile: str | None,
+    settings: Mapping[str, object],
+    train_extra: PathLike | None,
+    limit: int | None,
+    workspace: Workspace,
+    device: Device,
+) -> list[Plan]:
+    systems, plans = list(systems), []
+    workspace.benchmark.check_split(split)
+    check_addressees(settings, systems)
+    for system in systems:
+        plan = make_plan(system, profile, settings, workspace, device, limit)
+        announce_profile(plan, profile)
+        plans.append(_with_extra(plan, Path(train_extra), split) if train_extra else plan)
+    return plans
 
 
 def _with_extra(plan: Plan, path: Path, split: str) -> Plan:

@@ -85,4 +85,5 @@ def delete(*references: str, workspace: Workspace | None = None) -> int:
                 f"{each.name} keeps its {each.split} scores, but has lost a member to predict with."
             )
     freed += pruning.remove_fits(catalogue, named.values())
+    freed += pruning.remove_outputs(catalogue, named.values())
     return freed + pruning.remove_extra_rows(catalogue, (each.extra for each in named.values()))

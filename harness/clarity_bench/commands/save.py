@@ -6,6 +6,7 @@ from pathlib import Path
 from clarity_bench.base.errors import BenchError
 from clarity_bench.base.files import PathLike
 from clarity_bench.base.hardware import Device
+from clarity_bench.base.notices import warn
 from clarity_bench.runner.selection import choose_device
 from clarity_bench.runs.fitted import MANIFEST, Description, Fitted, FittedEnsemble, FittedSystem
 from clarity_bench.runs.stored import StoredFits
@@ -61,6 +62,11 @@ def _from_run(run: Run, changes: Changes, device: Device, workspace: Workspace) 
             f"Make one with: {record.command('dev', workspace)}"
         )
     record.warn_if_stale(workspace)
+    if record.hidden:
+        warn(
+            f"{run.name} on {record.split} was fitted without the rows that it scored. "
+            f"For a fit on all of train: {record.command('dev', workspace)}"
+        )
     description = Description(
         name=run.name,
         system=record.system,
@@ -75,7 +81,11 @@ def _from_run(run: Run, changes: Changes, device: Device, workspace: Workspace) 
     )
     if record.blend:
         runs = Catalogue(workspace).members(record)
-        return _ensemble(description, [_from_run(r, {}, device, workspace) for r in runs], changes)
+        try:
+            members = [_from_run(member, {}, device, workspace) for member in runs]
+        except BenchError as error:
+            raise BenchError(f"{error}\nThen repeat `bench ensemble` for {run.name}.") from error
+        return _ensemble(description, members, changes)
     folders = [store.fits.path(fit["key"]) for fit in record.fits]
     return FittedSystem(description, folders, device, store.cache, {**record.local, **changes})
 

@@ -10,7 +10,8 @@ from clarity_bench.base.notices import say
 from clarity_bench.data.declaration import HELD_OUT
 from clarity_bench.data.suites import SuiteRow, suites
 from clarity_bench.plugin.registry import declarations, find_system
-from clarity_bench.report.suites import DryRun, Outcome, PlannedFit, SuiteList, SuiteReport
+from clarity_bench.report.dry_run import DryRun
+from clarity_bench.report.suites import Outcome, SuiteList, SuiteReport
 from clarity_bench.runs.execution import execute
 from clarity_bench.runs.executors import choose_executor
 from clarity_bench.runs.executors.local import Executor
@@ -84,7 +85,8 @@ def run_suite(
             say(f"Leaving out {split}, whose gold isn't in the data folder.")
     if dry_run:
         failures = {step.row.name: step.error for step in steps if step.error}
-        return DryRun(suite, _planned_fits(steps), failures)
+        runs = ((s.row.name, *each) for s in steps for each in product(s.plans, s.splits))
+        return DryRun.of(runs, suite.name, failures)
     for step in steps:
         for plan in step.plans:
             worker.start(plan, step.splits)
@@ -119,19 +121,3 @@ def _carry_out(step: _Step, executor: Executor) -> Outcome:
         say(f"{step.row.name} failed: {first_line(error)}. Going on with the other rows.")
         return Outcome(step.row, name, {k: each for k, each in results.items() if each}, cause)
     return Outcome(step.row, name, dict(results))
-
-
-def _planned_fits(steps: Sequence[_Step]) -> list[PlannedFit]:
-    fits: dict[str, PlannedFit] = {}
-    for step in steps:
-        for plan, split in product(step.plans, step.splits):
-            missing = {job.key: job for job in plan.missing_jobs(split)}
-            costs = plan.estimates([job for key, job in missing.items() if key not in fits])
-            for job in plan.jobs(split):
-                is_stored, cost = job.key not in missing, costs.get(job.key)
-                fits.setdefault(
-                    job.key, PlannedFit(job.key, job.settings.seed, is_stored, cost, [])
-                )
-                if step.row.name not in fits[job.key].rows:
-                    fits[job.key].rows.append(step.row.name)
-    return list(fits.values())

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import xxhash
@@ -36,6 +36,9 @@ class Example(_Texts):
         example = super().__new__(cls, question, answer, full_question)
         example.other_questions = other_questions
         return example
+
+    def _replace(self, **texts: Any) -> Self:
+        return type(self)(**{**self._asdict(), "other_questions": self.other_questions, **texts})
 
     @cached_property
     def digest(self) -> str:

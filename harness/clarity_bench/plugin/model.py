@@ -107,6 +107,10 @@ class Model(ABC, Generic[S]):
         """The time and disk that a fit on these examples would take, if worth a mention."""
         return None
 
+    def estimate_usage(self, train: Split, examples: Sequence[Example]) -> Counter[str]:
+        """For a dry run, what predicting these after a fit on `train` would add to `usage`."""
+        return Counter()
+
     # The rest acts on stored outputs, on a model that is neither fitted nor loaded.
 
     def combine(self, members: Sequence[Outputs]) -> Outputs:

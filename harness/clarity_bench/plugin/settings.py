@@ -17,6 +17,8 @@ from clarity_bench.base.errors import BenchError, explain, unknown
 from clarity_bench.base.hardware import Device
 from clarity_bench.base.pretrained import identify, pin
 
+HARNESS = "clarity_bench."
+
 
 class Role(Enum):
     DECODING = auto()
@@ -115,11 +117,15 @@ class Settings(BaseModel):
     def key_values(self, *left_out: Role) -> dict[str, Any]:
         """What a key holds of the settings without these roles.
 
-        A setting at its default is left out, so that adding one changes no key.
+        One of the harness's own is left out at the default that the harness gives it, so that
+        adding one changes no key.
         """
         aside = self.names(*left_out)
-        values = self.model_dump(mode="json", exclude=aside, exclude_defaults=True)
-        models = self.names(Role.PRETRAINED) - aside
+        base = next(each for each in type(self).__mro__ if each.__module__.startswith(HARNESS))
+        assert issubclass(base, Settings)
+        aside |= {k for k, field in base.model_fields.items() if getattr(self, k) == field.default}
+        values = self.model_dump(mode="json", exclude=aside)
+        models = self.names(Role.PRETRAINED) - self.names(*left_out)
         return values | {name: identify(getattr(self, name)) for name in models}
 
     def resolved_for(self, device: Device) -> Self:

@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from statistics import fmean, stdev
 from typing import Any, NamedTuple
 
-from clarity_bench.base.progress import duration, size
 from clarity_bench.data.suites import Published, Suite, SuiteRow
-from clarity_bench.plugin.model import Cost
 from clarity_bench.report.render.tables import Cell, Shown, Table
 from clarity_bench.report.view import Report
 from clarity_bench.store.committed import Result
@@ -128,53 +126,6 @@ def _seeds(results: Sequence[Result]) -> dict[str, Any]:
     """The first seed's run, with all of them under `seeds`."""
     runs = [{"run": r.record.id, "caveats": r.record.caveats, "scores": r.scores} for r in results]
     return runs[0] | {"seeds": runs}
-
-
-class PlannedFit(NamedTuple):
-    key: str
-    seed: int
-    stored: bool
-    cost: Cost | None
-    rows: list[str]
-
-
-@dataclass(frozen=True)
-class DryRun(Report):
-    suite: Suite
-    fits: Sequence[PlannedFit]
-    failures: Mapping[str, str]
-
-    def data(self) -> dict[str, Any]:
-        jobs: list[dict[str, Any]] = [
-            {"key": fit.key, "rows": fit.rows, "seed": fit.seed, "stored": fit.stored}
-            | (fit.cost._asdict() if fit.cost and not fit.stored else dict.fromkeys(Cost._fields))
-            for fit in self.fits
-        ]
-        totals = {name: sum(job[name] or 0 for job in jobs) for name in ("seconds", "bytes")}
-        totals["scratch_bytes"] = max((job["scratch_bytes"] or 0 for job in jobs), default=0)
-        return {"suite": self.suite.name, "jobs": jobs, **totals, "failures": dict(self.failures)}
-
-    def tables(self) -> list[Table]:
-        data = self.data()
-        rows = [
-            [
-                job["key"][:7],
-                ", ".join(job["rows"]),
-                job["seed"],
-                "stored" if job["stored"] else job["seconds"] and duration(job["seconds"]),
-                job["bytes"] and size(job["bytes"]),
-            ]
-            for job in data["jobs"]
-        ]
-        notes = [
-            f"{sum(not fit.stored for fit in self.fits)} of {len(self.fits)} fits are to do: about "
-            f"{duration(data['seconds'])} and {size(data['bytes'])}, with up to "
-            f"{size(data['scratch_bytes'])} of checkpoints meanwhile.",
-            "That is the training of all epochs, without prediction or frozen features.",
-            *(f"{row} can't run: {error}" for row, error in self.failures.items()),
-        ]
-        columns = ["fit", "rows", "seed", "time", "disk"]
-        return [Table(f"The jobs of {self.suite.name}", columns, rows, notes)]
 
 
 @dataclass(frozen=True)

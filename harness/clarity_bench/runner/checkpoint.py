@@ -85,6 +85,7 @@ class TrainingState:
         write_sealed(self.folder, prefix, tensors, {"facts": json.dumps(facts)})
         self._saved_at = self._ticked_at = time.monotonic()
         self._save_seconds = self._saved_at - started
+        self._longest_tick = 0.0  # so that one stall doesn't cause a save at every later step
         self.progress.seconds += self._save_seconds
 
     def restore(self) -> bool:

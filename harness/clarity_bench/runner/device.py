@@ -3,11 +3,14 @@
 import ctypes
 import platform
 import re
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import cache
+from typing import Any
 
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.utils.checkpoint import checkpoint
 
 from clarity_bench.base.arrays import Array
 from clarity_bench.base.errors import BenchError
@@ -84,3 +87,14 @@ def reuse_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(trim_threshold, 2**31 - 1)
         libc.mallopt(mmap_threshold, 2**25)
+
+
+def recomputed(function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+    """Call it without holding its activations, and for the gradient again with that dropout."""
+
+    def seeded(*arguments: Any, **options: Any) -> Any:
+        if torch.backends.mps.is_available():  # `checkpoint` restores only other generators
+            torch.mps.manual_seed(int(torch.randint(2**62, ())))
+        return function(*arguments, **options)
+
+    return checkpoint(seeded, *arguments, use_reentrant=False, **options)

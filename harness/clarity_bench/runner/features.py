@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from typing import Literal, get_args
+from itertools import product
+from typing import Any, Literal, get_args
 
 import numpy as np
 import torch
@@ -23,6 +24,7 @@ from clarity_bench.runner.device import DTYPES, attention_kernels, autocast
 from clarity_bench.runner.loading import load, load_encoder, load_model
 from clarity_bench.runner.tokens import Tokens, shared_tokenizer
 
+FINAL_NORMS = "final_norm", "norm", "ln_f", "final_layer_norm"
 Pair = tuple[str, str]
 Pooling = Literal["first", "last", "mean", "max", "text", "pair"]
 
@@ -35,7 +37,7 @@ def pooled_states(
     layers: Sequence[int],
     limit: int,
     pooling: Sequence[Pooling] = ("first", "mean"),
-    precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto",
+    precision: Literal["auto", "fp32", "bf16", "fp16"] = "fp32",
 ) -> Array:
     """The states of a frozen encoder as a float32 array of [inputs, layers, poolings, width].
 
@@ -47,7 +49,8 @@ def pooled_states(
         limit: The most tokens of an input. The longer text of a pair is truncated first.
         pooling: The state of the `first` or `last` token; the `mean` or `max` of all tokens; or
             the mean of the tokens of the first `text` or of its `pair`, which is 0 without any.
-        precision: That of the arithmetic. `auto` is the quickest that the device has.
+        precision: That of the arithmetic. `auto` is the quickest that the device has, so
+            its states differ a little from one device to the next.
     """
     if not layers or min(layers) < 1 or not pooling:
         raise BenchError("Name at least one pooling and one layer. Layers count from 1.")
@@ -59,7 +62,7 @@ def pooled_states(
 
     @cache
     def backbone() -> Backbone:
-        loaded = wrap(load_encoder(model, layers=max(layers))).to(device.id).eval()
+        loaded = wrap(_lowest_layers(model, max(layers))).to(device.id).eval()
         accelerate(loaded, device, DTYPES[chosen])
         return loaded
 
@@ -74,6 +77,17 @@ def pooled_states(
     what = "states", list(layers), list(pooling), chosen
     shape = len(layers), len(pooling), load(AutoConfig, model).hidden_size
     return _cached(context, model, what, inputs, limit, compute).reshape(-1, *shape)
+
+
+def _lowest_layers(model: str, count: int) -> Any:
+    """Without the normalisation that belongs after the model's real last layer."""
+    loaded = load_encoder(model, layers=count)
+    if count < load(AutoConfig, model).num_hidden_layers:
+        stacks = [loaded, getattr(loaded, "encoder", None), getattr(loaded, "decoder", None)]
+        for stack, name in product(stacks, FINAL_NORMS):
+            if hasattr(stack, name):
+                setattr(stack, name, torch.nn.Identity())
+    return loaded
 
 
 def _pool(states: Tensor, texts: Sequence[Tensor], how: Pooling) -> Tensor:

@@ -31,6 +31,8 @@ def load(kind: Any, reference: str, **options: Any) -> Any:
     try:
         with quiet():
             return kind.from_pretrained(name, revision=revision, trust_remote_code=False, **options)
+    except TypeError:
+        raise  # a wrong option, whose author wants the traceback
     except Exception as error:
         raise unavailable(reference, error) from error
 

@@ -47,7 +47,7 @@ def cross_entropy(
         mask: [rows], true for those that count.
     """
     if not targets.is_floating_point():
-        targets = targets[:, None] == torch.arange(logits.shape[1], device=logits.device)
+        targets = torch.zeros_like(logits).scatter_(1, targets[:, None].long(), 1)
     shares = targets.to(logits.dtype)
     losses = -logits.log_softmax(1).where(shares > 0, 0)
     if gamma:

@@ -19,6 +19,7 @@ from torch import nn
 from clarity_bench.base.arrays import Array
 from clarity_bench.base.errors import BenchError
 from clarity_bench.base.files import digest
+from clarity_bench.base.notices import say
 from clarity_bench.base.pretrained import identify
 from clarity_bench.base.progress import track
 from clarity_bench.data.split import Example, Split
@@ -40,6 +41,11 @@ from clarity_bench.scoring.metrics import macro_f1
 
 ESTIMATE_SAMPLE = 100
 S = TypeVar("S", bound=NeuralSettings)
+
+
+def _save_tensors(tensors: Tensors, path: Path) -> None:
+    """As copies, since on a GPU the weights of a recurrent layer are views of one buffer."""
+    safetensors.torch.save_file({k: each.to("cpu", copy=True) for k, each in tensors.items()}, path)
 
 
 class NeuralModel(Model[S]):
@@ -132,14 +138,15 @@ class NeuralModel(Model[S]):
         """The whole encoder; or, if most of it stays as pretrained, only what was trained."""
         safetensors.numpy.save_file(self.stats, folder / "stats.safetensors")
         if self.settings.frozen_layers or self._has_own_backbone:
-            weights = self.network.trained_weights()
-            safetensors.torch.save_file(weights, folder / "trained.safetensors")
+            _save_tensors(self.network.trained_weights(), folder / "trained.safetensors")
             (folder / "base.json").write_text(json.dumps(identify(self.settings.encoder)))
             return
         with quiet():
             self.network.encoder.model.save_pretrained(folder / "encoder")
             self.tokenize.backend.save_pretrained(folder / "encoder")
-        safetensors.torch.save_model(self.network.head, str(folder / "head.safetensors"))
+        head = self.network.trained_weights().items()
+        own = {name.removeprefix("head."): each for name, each in head if name.startswith("head.")}
+        _save_tensors(own, folder / "head.safetensors")
 
     def load(self, folder: Path) -> None:
         self.stats = safetensors.numpy.load_file(folder / "stats.safetensors")
@@ -162,7 +169,8 @@ class NeuralModel(Model[S]):
     def estimate(self, examples: Sequence[Example]) -> Cost:
         sample = examples[:: max(1, len(examples) // ESTIMATE_SAMPLE)]
         lengths = [list(map(len, self.training_windows(self.encode(each)))) for each in sample]
-        return cost.estimate(self.settings, self.context.device, lengths, len(examples))
+        found = cost.estimate(self.settings, self.context.device, lengths, len(examples))
+        return Cost(found.seconds, 0) if self._has_own_backbone else found  # whose size is unknown
 
     @property
     def _has_own_backbone(self) -> bool:
@@ -200,6 +208,9 @@ class NeuralModel(Model[S]):
         pretrained = self.load_backbone()
         if settings.freeze_embeddings:
             pretrained.get_input_embeddings().requires_grad_(False)
+        for parameter in pretrained.parameters():
+            if parameter.requires_grad:  # in fewer bits, most steps would be rounded away
+                parameter.data = parameter.data.float()
         backbone = wrap(pretrained, compiled=settings.compile, is_stock=not self._has_own_backbone)
         if not settings.compile or settings.int8:
             accelerate(backbone, device, DTYPES[precision], settings.int8)
@@ -244,6 +255,8 @@ class NeuralModel(Model[S]):
             for each in self._encode_all(train.examples)
         ]
         held_out = self._encode_all(validation.examples)
+        if self.settings.frozen_layers and not self.network.frozen:
+            say("This backbone can't start from kept states, so its frozen layers run every epoch.")
         if self.network.frozen:
             with self.context.untimed():
                 self.network.frozen.keep(w for each in (*learned, *held_out) for w in each.windows)

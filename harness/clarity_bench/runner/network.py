@@ -8,14 +8,13 @@ from typing import Literal, TypeVar
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.utils.checkpoint import checkpoint
 
 from clarity_bench.base.errors import BenchError
 from clarity_bench.base.hardware import Device
 from clarity_bench.base.notices import say
 from clarity_bench.runner.backbones import Backbone
 from clarity_bench.runner.batching import GPU_TOKENS, EncodedExample, pass_tokens, spans_within
-from clarity_bench.runner.device import attention_kernels, autocast, is_out_of_memory
+from clarity_bench.runner.device import attention_kernels, autocast, is_out_of_memory, recomputed
 from clarity_bench.runner.frozen import FrozenLayers
 from clarity_bench.runner.losses import Loss, objective
 from clarity_bench.runner.tokens import Tokens
@@ -113,7 +112,7 @@ class Network(nn.Module):
     def _encode_again_later(self, windows: Sequence[Tokens]) -> Tensor:
         """For an example over the budget: hold no activations, and redo them for the gradient."""
         anchor = torch.empty(0, device=self.device.id)  # names the device whose dropout to replay
-        hidden: Tensor = checkpoint(lambda _: self._encode(windows), anchor, use_reentrant=False)
+        hidden: Tensor = recomputed(lambda _: self._encode(windows), anchor)
         return hidden
 
     def backpropagate(

@@ -32,7 +32,7 @@ class NeuralSettings(Settings):
     encoder_layers: PositiveInt | None = None
     """Keep only this many of the encoder's layers, from the bottom; none keeps them all."""
     frozen_layers: NonNegativeInt = 0
-    """Above 0, train only the layers above this many. The states below them are computed once."""
+    """Above 0, train only the layers above this many. The states below them are cached."""
     epochs: PositiveInt | Literal["auto"] = 3
     """The most epochs; the best on validation is kept. auto is 3, and up to 20 for few rows."""
     patience: PositiveInt | None = None

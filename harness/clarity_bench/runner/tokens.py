@@ -33,6 +33,8 @@ class Tokens:
 
     def positions(self, text: int) -> Array:
         """Where the tokens of the first text (0) or of its pair (1) are."""
+        if self.texts is None:
+            raise BenchError("This needs a fast tokenizer, which tells where each token is from.")
         return np.flatnonzero(self.texts == text)
 
 
@@ -60,6 +62,9 @@ class Tokenizer:
             verbose=False,
         )
         ids, segments = encoded["input_ids"][0], encoded["token_type_ids"][0]
+        if not ids:  # an empty text, for a tokenizer that adds no special token
+            blank = np.array([self.backend.eos_token_id or 0], np.int32)
+            return Tokens(blank, np.zeros(1, np.int8), np.full(1, -1, np.int8))
         texts = None
         if encoded.is_fast:
             texts = np.array([-1 if n is None else n for n in encoded.sequence_ids()], np.int8)

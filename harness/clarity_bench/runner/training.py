@@ -145,14 +145,21 @@ class Trainer:
         logits = self.validation_logits()
         if any(each.isnan().any() for each in logits.values()):
             raise diverged(len(self.state.progress.epochs))
+        figures = self.validation_loss(logits) | self.plan.score(logits)
+        return {f"validation {name}": value for name, value in figures.items()}
+
+    @torch.no_grad()
+    def validation_loss(self, logits: Tensors) -> dict[str, float]:
+        """It is left out if the loss reads a logit that the head gives only in training."""
         send = self.network.encoder.send
-        with torch.no_grad():
+        try:
             terms = self.plan.loss(
                 {name: each.to(self.network.device.id) for name, each in logits.items()},
                 {name: send(each) for name, each in self.validation.targets.items()},
             )
-        figures = {"loss": float(objective(terms, terms)), **self.plan.score(logits)}
-        return {f"validation {name}": value for name, value in figures.items()}
+        except KeyError:
+            return {}
+        return {"loss": float(objective(terms, terms))}
 
     def validation_logits(self) -> Tensors:
         state, examples = self.state, self.validation.examples

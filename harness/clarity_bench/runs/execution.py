@@ -8,6 +8,7 @@ import numpy as np
 from clarity_bench.base.arrays import Array
 from clarity_bench.base.files import digest
 from clarity_bench.base.hardware import Device, peak_memory
+from clarity_bench.base.notices import say
 from clarity_bench.data.declaration import HELD_OUT
 from clarity_bench.data.overlap import are_near_copies, are_repeats
 from clarity_bench.data.split import Split
@@ -16,6 +17,7 @@ from clarity_bench.runs.executors.local import Executor
 from clarity_bench.runs.fits import Fit
 from clarity_bench.runs.outputs import FitGroup, Predictor
 from clarity_bench.runs.plan import Plan
+from clarity_bench.store.catalogue import Catalogue
 from clarity_bench.store.items import Items
 from clarity_bench.store.manifest import Manifest
 from clarity_bench.store.record import Record
@@ -41,7 +43,17 @@ def execute(plan: Plan, split: str, executor: Executor) -> Run:
     record, groups = plan.record(split), plan.groups(split)
     run = store_run(record, groups, inputs, plan.workspace, plan.device, prepare)
     store.note_asked(plan.recipe)
+    if not run.cached:
+        _name_displaced(run.record, plan.workspace)
     return run
+
+
+def _name_displaced(record: Record, workspace: Workspace) -> None:
+    namesakes = [other for other in Catalogue(workspace).own if other.name == record.name]
+    is_first = sum(other.recipe == record.recipe for other in namesakes) == 1
+    if is_first and len(namesakes) > 1:
+        earlier = ", ".join(f"{r.id} on {r.split}" for r in namesakes[-4:] if r.id != record.id)
+        say(f"{record.name} now means this run. Earlier ones keep their ids: {earlier}.")
 
 
 def count_overlap(scored: Split, train: Split, extra: Split | None = None) -> int:
@@ -95,7 +107,7 @@ def store_run(
         items = Items.of(workspace.benchmark, inputs, predictions, folds)
         return Run(Record.model_validate(fields), items).write(folder)
 
-    store.runs.ensure(key, make)
+    store.runs.ensure(key, make, lambda kept: store.was_refitted(kept["fits"]))
     return Run.read(store, key, cached=not is_new).with_gold_of(inputs, workspace)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 
 from clarity_bench.base.errors import BenchError
-from clarity_bench.base.files import digest
+from clarity_bench.base.files import checksums, digest
 from clarity_bench.base.hardware import Device, peak_memory
 from clarity_bench.data.declaration import Task
 from clarity_bench.data.split import Split
@@ -46,7 +46,7 @@ class Fit:
 
     def outputs_key(self, inputs: Split) -> str:
         names = self.settings.names(Role.DECODING) - self.settings.names(Role.OPERATIONAL)
-        decoding = self.settings.model_dump(mode="json", include=names, exclude_defaults=True)
+        decoding = self.settings.model_dump(mode="json", include=names)
         return digest(self.key, decoding, inputs.examples_digest)
 
     def outputs(self, inputs: Split, store: Store, device: Device) -> tuple[Outputs, Manifest]:
@@ -68,7 +68,7 @@ class Fit:
             return {"fit": facts, "seconds": round(seconds, 3), "usage": model.usage}
 
         key = self.outputs_key(inputs)
-        manifest = store.outputs.ensure(key, make)
+        manifest = store.outputs.ensure(key, make, lambda kept: store.was_refitted([kept["fit"]]))
         return load_file(store.outputs.path(key) / OUTPUTS), manifest
 
 
@@ -98,6 +98,7 @@ class Job(Fit):
                 "seconds": round(seconds, 3),
                 "hardware": device.name,
                 "peak_memory": peak_memory(),
+                "weights": digest(checksums(folder, folder.rglob("*"))),
                 "description": self.description,
                 "rows": {"train": self.train.ids, "validation": self.validation.ids},
             }

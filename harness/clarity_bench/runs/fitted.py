@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from clarity_bench.base.errors import BenchError, first_line, unknown
+from clarity_bench.base.errors import BenchError, unknown
 from clarity_bench.base.files import PathLike, writing
 from clarity_bench.base.hardware import Device
 from clarity_bench.base.notices import warn
@@ -26,7 +26,7 @@ from clarity_bench.plugin.settings import Role, Settings
 from clarity_bench.plugin.system import System, load_model
 from clarity_bench.runs.blending import join
 from clarity_bench.runs.outputs import decode
-from clarity_bench.runs.stored import agree
+from clarity_bench.runs.stored import require_same
 from clarity_bench.store.manifest import write_manifest
 from clarity_bench.store.record import Blend
 
@@ -156,18 +156,14 @@ class FittedSystem(Fitted):
         changed = f"The code of {described.system} has changed since {described.name} was saved"
         remedy = f"Install the {self.system.package} that it was saved with, or fit it again."
         if not described.probes:
-            warn(f"{changed}, and the folder holds no predictions to check it against.")
+            warn(f"{changed}, with no predictions to check it against. Save it again from its run.")
             return
         expected = {
             task: Prediction(np.array(labels), None if chances is None else np.array(chances))
             for task, (labels, chances) in described.expected.items()
         }
-        try:
-            found = self._predict_as_described(described.probes)
-        except Exception as error:
-            raise BenchError(f"{changed}, and it fails: {first_line(error)}. {remedy}") from error
-        if not agree(found, expected, self.settings):
-            raise BenchError(f"{changed}, and it now predicts otherwise. {remedy}")
+        predict = partial(self._predict_as_described, described.probes)
+        require_same(predict, expected, self.settings, changed, remedy)
 
     def _predict_as_described(self, probes: Sequence[tuple[str, str]]) -> dict[str, Prediction]:
         plain = replace(self, changes={}) if self.changes else self

@@ -1,5 +1,6 @@
 """Resolve a request into the jobs that it needs."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -170,6 +171,16 @@ class Plan:
             ):
                 costs[job.key] = cost
         return costs
+
+    def estimate_usage(self, split: str) -> dict[str, Counter[str]]:
+        """By the key of each output that is still to be computed, what that would use up."""
+        store, usage = self.workspace.store, {}
+        for group in self.groups(split):
+            for job in group.fits:
+                if (key := job.outputs_key(group.scored)) not in store.outputs:
+                    model = job.new_model(store, self.device)
+                    usage[key] = model.estimate_usage(job.train, group.scored.examples)
+        return usage
 
     def record(self, split: str) -> Record:
         """What is known of the run on this split before it is made. It has no id yet."""

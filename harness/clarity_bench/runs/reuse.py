@@ -45,6 +45,8 @@ def on_split(run: Run, split: str, workspace: Workspace, device: str) -> Run:
     is_here = split not in HELD_OUT and workspace.has(split)
     inputs = workspace.split(split).inputs_digest if is_here else None
     siblings = catalogue.siblings(record)
+    if not record.blend:
+        siblings = [r for r in siblings if not workspace.store.was_refitted(r.fits)] or siblings
     for other in siblings:
         if other.split == split and inputs in (None, other.inputs):
             return run if other is record else catalogue.read(other)

@@ -1,6 +1,6 @@
 """The fits that a stored run names, checked before they are used again."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -78,48 +78,56 @@ class StoredFits:
                 store.fits.read(fit["key"])
         except Damaged as error:
             raise BenchError(f"{error.finding} Fit it again with: {again}") from None
-        return record.code == self.code or self._check_predictions()
+        if store.was_refitted(record.fits):
+            return self._check_predictions(f"The weights of {record.name} were made again")
+        changed = f"The code of {self.system.name} has changed since {record.name} was fitted"
+        return record.code == self.code or self._check_predictions(changed)
 
-    def _check_predictions(self) -> bool:
+    def _check_predictions(self, changed: str) -> bool:
         run, store = self.run, self.workspace.store
-        changed = f"The code of {self.system.name} has changed since {run.name} was fitted"
         data = run.rows_of(self.workspace.at_hand(run.record.source_split))
         if data is None:
-            warn(f"{changed}, and without its data that can't be checked. Give --data-dir.")
+            warn(f"{changed}, and the data that it ran on isn't here to check it against.")
             return False
         rows = np.flatnonzero(run.items.folds == 0)
         rows = rows[:: max(1, len(rows) // CHECKED_ROWS)][:CHECKED_ROWS]
         folds, inputs = self.by_fold(), data.take(rows)
         fits = folds[0] if run.record.split in HELD_OUT else [fit for each in folds for fit in each]
-        try:
+
+        def predict() -> dict[str, Prediction]:
             members = []
             for fit in fits:
                 model = fit.new_model(store, self.device)
                 model.load(store.fits.path(fit.key))
                 members.append(model.predict(inputs.examples))
             model.settings = model.settings.override(next(iter(run.record.calibration), {}))
-            found = decode(model, members, inputs, self.system.name)
-        except Exception as error:
-            cause = first_line(error)
-            raise BenchError(f"{changed}, and it fails: {cause}. {self._remedy()}") from error
+            return decode(model, members, inputs, self.system.name)
+
         expected = {task: each.take(rows) for task, each in run.items.predictions.items()}
-        if not agree(found, expected, self.settings):
-            raise BenchError(f"{changed}, and it now predicts otherwise. {self._remedy()}")
+        require_same(predict, expected, self.settings, changed, self._remedy())
         return True
 
     def _remedy(self) -> str:
         return f"Fit it again with: {self.run.record.command('dev', self.workspace)}"
 
 
-def agree(
-    found: Mapping[str, Prediction], expected: Mapping[str, Prediction], settings: Settings
-) -> bool:
-    """Whether two predictions of the same rows differ by no more than hardware can cause."""
+def require_same(
+    predict: Callable[[], Mapping[str, Prediction]],
+    expected: Mapping[str, Prediction],
+    settings: Settings,
+    changed: str,
+    remedy: str,
+) -> None:
+    """Refuse predictions that differ by more than hardware can cause. `changed` tells why."""
     tolerance, flips = (ROUNDED_TOLERANCE, 0.25) if settings.is_rounded() else (TOLERANCE, 0.0)
+    try:
+        found = predict()
+    except Exception as error:
+        raise BenchError(f"{changed}, and it fails: {first_line(error)}. {remedy}") from error
     for task, (labels, chances) in expected.items():
         theirs = found[task].probabilities
-        if np.mean(labels != found[task].labels) > flips:
-            return False
-        if chances is not None and (theirs is None or np.abs(chances - theirs).max() > tolerance):
-            return False
-    return True
+        is_close = chances is None or (
+            theirs is not None and np.abs(chances - theirs).max() <= tolerance
+        )
+        if not is_close or np.mean(labels != found[task].labels) > flips:
+            raise BenchError(f"{changed}, and it now predicts otherwise. {remedy}")

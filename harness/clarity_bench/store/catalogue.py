@@ -52,7 +52,9 @@ class Catalogue:
         """See `find_run`."""
         if isinstance(reference, Run):
             return reference.rescored(self.workspace)
-        if record := _named(reference, split, self.newest) or _with_id(reference, self.records):
+        if record := self._named(reference, split, self.newest) or _with_id(
+            reference, self.records
+        ):
             return self.read(record)
         for key in self.unreadable:
             if reference and key.startswith(reference):
@@ -60,7 +62,7 @@ class Catalogue:
         results = committed_results() if committed else []
         records = [result.record for result in results]
         own = [record for record in records if record.benchmark == self.workspace.benchmark.name]
-        record = _named(reference, split, own) or _with_id(reference, records)
+        record = self._named(reference, split, own) or _with_id(reference, records)
         if record is None:
             raise self._not_found(reference)
         say(f"{reference} is not in your store, so this is its run from leaderboards/.")
@@ -91,6 +93,23 @@ class Catalogue:
             )
         return [self.find(key, committed=True) for key in ensemble.blend.members]
 
+    def _named(self, name: str, split: str, candidates: Iterable[Record]) -> Record | None:
+        named = with_name(name, candidates)
+        if len({record.name for record in named}) > 1:
+            raise _ambiguous(name, named)
+
+        def preference(record: Record) -> tuple[object, ...]:
+            is_current = len(named) > 1 and record.has_todays_items(self.workspace)
+            return (
+                -record.repeat,
+                record.split == split,
+                not record.hidden,
+                is_current,
+                record.created,
+            )
+
+        return max(named, key=preference, default=None)
+
     def _not_found(self, reference: str) -> BenchError:
         benchmark = self.workspace.benchmark.name
         if kin := [record for record in self.records if reference in (record.system, record.name)]:
@@ -109,15 +128,6 @@ class Catalogue:
 def with_name(name: str, candidates: Iterable[Record]) -> list[Record]:
     """A name may leave out its profile."""
     return [r for r in candidates if r.name in (name, run_name(name, r.profile, {}))]
-
-
-def _named(name: str, split: str, candidates: Iterable[Record]) -> Record | None:
-    named = with_name(name, candidates)
-    if len({record.name for record in named}) > 1:
-        raise _ambiguous(name, named)
-    return max(
-        named, key=lambda r: (-r.repeat, r.split == split, not r.hidden, r.created), default=None
-    )
 
 
 def _with_id(prefix: str, candidates: Iterable[Record]) -> Record | None:

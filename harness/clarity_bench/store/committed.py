@@ -56,9 +56,15 @@ def restore(result: Result, workspace: Workspace) -> Run:
 
 def rescore(result: Result, workspace: Workspace) -> Result:
     """A committed result against today's gold, if that is at hand and has changed."""
-    if workspace.at_hand(result.record.source_split) is None:
+    record = result.record
+    is_known = record.benchmark in workspace.benchmarks
+    if not is_known or workspace.on(record.benchmark).at_hand(record.source_split) is None:
         return result
-    run = _without_gold(result).rescored(workspace)
+    try:
+        run = _without_gold(result).rescored(workspace)
+    except BenchError as error:
+        warn(str(error))
+        return result
     stated = {task: figures["signature"] for task, figures in result.scores.items()}
     changed = [task for task in run.scores if run.signature(task) != stated.get(task)]
     return result._replace(scores=result.scores | {task: run.figures(task) for task in changed})

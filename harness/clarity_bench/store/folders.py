@@ -1,5 +1,6 @@
 """The run store: folders of plain files, each of which appears whole or not at all."""
 
+import json
 import re
 import shutil
 import time
@@ -60,22 +61,33 @@ class Collection:
     def read(self, key: str) -> Manifest:
         return read_manifest(self.path(key), f"{self.kind}.json")
 
-    def ensure(self, key: str, make: Callable[[Path], Manifest]) -> Manifest:
-        """Read an entry, first having `make` write it if it is absent or damaged."""
+    def ensure(
+        self,
+        key: str,
+        make: Callable[[Path], Manifest],
+        is_outdated: Callable[[Manifest], bool] = lambda manifest: False,
+    ) -> Manifest:
+        """Read an entry, first having `make` write it if it is absent, damaged or outdated."""
         with suppress(Damaged):  # without the lock, so that a read-only store can be read
-            return self.read(key)
+            if not is_outdated(manifest := self.read(key)):
+                return manifest
         with self.lock(key):
             if key in self:
                 try:
-                    return self.read(key)
+                    if not is_outdated(manifest := self.read(key)):
+                        return manifest
+                    self._set_aside(key, f"{self.path(key)} is from weights that were replaced.")
                 except Damaged as error:
-                    aside = self.root / "damaged" / f"{self.kind}-{key}-{time.time_ns()}"
-                    with writing(aside):
-                        aside.parent.mkdir(exist_ok=True)
-                        self.path(key).rename(aside)
-                    warn(f"{error.finding} Moved it to {aside}; making it again.")
+                    self._set_aside(key, error.finding)
             self._write(key, make)
             return self.read(key)
+
+    def _set_aside(self, key: str, finding: str) -> None:
+        aside = self.root / "damaged" / f"{self.kind}-{key}-{time.time_ns()}"
+        with writing(aside):
+            aside.parent.mkdir(exist_ok=True)
+            self.path(key).rename(aside)
+        warn(f"{finding} Moved it to {aside}; making it again.")
 
     def _write(self, key: str, make: Callable[[Path], Manifest]) -> None:
         draft = self.scratch(key) / "draft"
@@ -140,6 +152,15 @@ class Store:
         """Copies of the files of extra training rows."""
         self.computed = [self.cache / name for name in ("states", "features", "pairs")]
         """The parts of the cache that can be computed again."""
+
+    def was_refitted(self, fits: Iterable[Manifest]) -> bool:
+        """Whether any of these has been made again with other weights, as a GPU would."""
+        for facts in fits:
+            with suppress(OSError, ValueError):
+                stored = json.loads((self.fits.path(facts["key"]) / "fit.json").read_bytes())
+                if stored.get("weights") != facts.get("weights"):
+                    return True
+        return False
 
     def note_asked(self, recipe: str) -> None:
         """From now on its name means this recipe, even if a later one is stored."""

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterable
+from contextlib import suppress
 
 from clarity_bench.base.errors import BenchError
 from clarity_bench.base.files import folder_bytes
@@ -34,6 +35,17 @@ def remove_fits(catalogue: Catalogue, records: Iterable[Record]) -> int:
     chosen = {record.id: record for record in records}
     others = (record for record in catalogue.records if record.id not in chosen)
     return sum(map(catalogue.store.fits.remove, fit_keys(chosen.values()) - fit_keys(others)))
+
+
+def remove_outputs(catalogue: Catalogue, deleted: Iterable[Record]) -> int:
+    """Delete the outputs of the fits that only these deleted runs used."""
+    store, freed = catalogue.store, 0
+    keys = fit_keys(deleted) - fit_keys(r for r in catalogue.records if r.id in store.runs)
+    for key in store.outputs.stored():
+        with suppress(BenchError):
+            if store.outputs.read(key)["fit"]["key"] in keys:
+                freed += store.outputs.remove(key)
+    return freed
 
 
 def remove_extra_rows(catalogue: Catalogue, copies: Iterable[str | None]) -> int:

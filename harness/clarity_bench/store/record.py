@@ -131,8 +131,16 @@ class Record(BaseModel):
             return False
         if self.project in (None, workspace.benchmark.project):
             return True
-        data = workspace.at_hand("train" if self.train else self.source_split)
-        return data is not None and (self.train or self.inputs) in (data.digest, data.inputs_digest)
+        train = workspace.at_hand("train")
+        has_train = self.train is None or (train is not None and train.digest == self.train)
+        return has_train and self.has_todays_items(workspace)
+
+    def has_todays_items(self, workspace: Workspace) -> bool:
+        """False if it predicted a whole split that is now gone or another."""
+        if self.limit or self.split in HELD_OUT:
+            return True
+        today = workspace.at_hand(self.split)
+        return today is not None and today.inputs_digest == self.inputs
 
     def warn_if_stale(self, workspace: Workspace) -> None:
         train = workspace.at_hand("train") if self.train else None

@@ -13,6 +13,7 @@ from clarity_bench.base.arrays import Array
 from clarity_bench.base.errors import BenchError
 from clarity_bench.base.files import digest
 from clarity_bench.base.notices import warn
+from clarity_bench.data.overlap import are_repeats
 from clarity_bench.data.split import Split
 from clarity_bench.scoring.metrics import METRIC, Score
 from clarity_bench.store.folders import Store
@@ -76,13 +77,23 @@ class Run:
         rows, tasks = self.rows_of(split), workspace.benchmark.tasks
         has_labels = all(t in tasks and tasks[t].labels == own for t, own in record.labels.items())
         if rows is not None and has_labels:
-            return self.with_gold_of(rows, workspace)
+            return self.with_gold_of(rows, workspace)._with_overlap(rows, workspace)
         if self.scores:
             warn(
                 f"The items or labels of {record.source_split} have changed since {self.name} "
                 f"({self.id}) was made, so its score is against the gold of that time."
             )
         return self
+
+    def _with_overlap(self, rows: Split, workspace: Workspace) -> "Run":
+        """A run on a user's benchmark that doesn't name its train is checked against today's."""
+        record = self.record
+        is_unknown = record.train is None and record.fits and record.split == record.source_split
+        train = workspace.at_hand("train") if is_unknown and workspace.benchmark.project else None
+        if train is None:
+            return self
+        overlap = int(are_repeats(rows.examples, train.examples).sum())
+        return replace(self, record=record.model_copy(update={"overlap": overlap}))
 
     def with_gold_of(self, rows: Split, workspace: Workspace) -> "Run":
         """`rows` are the run's items. A task that has no gold there keeps its own."""

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.utils.checkpoint import checkpoint
 
 from clarity_bench.runner.backbones.padded import Backbone
+from clarity_bench.runner.device import recomputed
 from clarity_bench.runner.tokens import Tokens
 
 
@@ -63,5 +63,5 @@ class Packed(Backbone, ABC):
 
     def run_layer(self, apply: Callable[..., Tensor], *arguments: Any) -> Tensor:
         if self.training and self.checkpointing:
-            apply = partial(checkpoint, apply, use_reentrant=False)
+            apply = partial(recomputed, apply)
         return apply(*arguments)

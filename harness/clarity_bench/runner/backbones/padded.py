@@ -7,12 +7,11 @@ from typing import Any, Self
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.utils.checkpoint import checkpoint
 from transformers import GradientCheckpointingLayer
 
 from clarity_bench.base.arrays import Array
 from clarity_bench.base.errors import BenchError
-from clarity_bench.runner.device import send
+from clarity_bench.runner.device import recomputed, send
 from clarity_bench.runner.tokens import Tokens
 
 PADDING = 0.1
@@ -127,4 +126,4 @@ class Backbone(nn.Module):
         self.checkpointing = True
         for layer in self.model.modules():
             if isinstance(layer, GradientCheckpointingLayer):
-                layer.forward = partial(checkpoint, layer.forward, use_reentrant=False)
+                layer.forward = partial(recomputed, layer.forward)

@@ -25,9 +25,10 @@ class Executor:
         if costs := plan.estimates(jobs).values():
             seconds = sum(cost.seconds for cost in costs)
             disk = sum(cost.bytes for cost in costs) + max(cost.scratch_bytes for cost in costs)
+            room = f", and up to {size(disk)} of disk" if disk else ""
             say(
                 f"{plan.name} on {plan.device.name}: estimated time {duration(seconds)} for all "
-                f"epochs (without frozen features), and up to {size(disk)} of disk."
+                f"epochs (without frozen features){room}."
             )
             if seconds > LONG_SECONDS and "quick" in plan.system.profiles.keys() - {plan.profile}:
                 say("For a small version, stop this with Ctrl-C and use --profile quick.")
