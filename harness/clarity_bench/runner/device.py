@@ -1,6 +1,7 @@
 """Torch's view of the hardware."""
 
 import ctypes
+import os
 import platform
 import re
 from collections.abc import Callable
@@ -81,7 +82,12 @@ def is_out_of_memory(error: Exception) -> bool:
 
 @cache
 def reuse_freed_memory() -> None:
-    """Have glibc keep up to 2 GB that tensors have freed. Fresh pages cost a tenth of the time."""
+    """Fresh pages cost a tenth of the time, so glibc keeps up to 2 GB that tensors have freed.
+
+    And oneDNN keeps the code of fewer shapes than its 1,024, each of which takes megabytes.
+    """
+    for cache_size in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(cache_size, "192")
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3  # as malloc.h numbers them
         libc = ctypes.CDLL(None)
