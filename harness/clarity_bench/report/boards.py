@@ -46,7 +46,9 @@ def run_row(results: Sequence[Result], task: str) -> BoardRow:
     """One run, or the mean of the seeds of one configuration."""
     record, scores, folder = results[0]
     values = [result.scores[task]["macro_f1"] for result in results]
-    hardware = {fit["hardware"] for result in results for fit in result.record.fits}
+    precision = record.settings.get("precision", "fp32")
+    suffix = "" if precision == "fp32" else f", in {precision}"  # which tells much about a time
+    hardware = {fit["hardware"] + suffix for result in results for fit in result.record.fits}
     times = [result.record.train_seconds or 0.0 for result in results]
     return BoardRow(
         name=record.name,

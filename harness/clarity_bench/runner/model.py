@@ -1,7 +1,6 @@
 """The contract of a neural system: an encoding, a head, a loss and a decoding."""
 
 import gc
-import json
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,7 +11,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 import safetensors.numpy
-import safetensors.torch
 import torch
 from torch import nn
 
@@ -24,14 +22,14 @@ from clarity_bench.base.pretrained import identify
 from clarity_bench.base.progress import track
 from clarity_bench.data.split import Example, Split
 from clarity_bench.plugin.model import Cost, Model, Outputs
-from clarity_bench.runner import MATHEMATICS, cost
+from clarity_bench.runner import MATHEMATICS, cost, weights
 from clarity_bench.runner.backbones import wrap
 from clarity_bench.runner.backbones.linear import accelerate
 from clarity_bench.runner.backbones.packed import Packed
 from clarity_bench.runner.batching import EncodedExample
 from clarity_bench.runner.device import DTYPES, is_out_of_memory
 from clarity_bench.runner.frozen import FrozenLayers
-from clarity_bench.runner.loading import load_encoder, quiet
+from clarity_bench.runner.loading import load_encoder
 from clarity_bench.runner.losses import Loss, cross_entropy
 from clarity_bench.runner.network import Network, Tensors, out_of_memory
 from clarity_bench.runner.settings import NeuralSettings
@@ -41,11 +39,6 @@ from clarity_bench.scoring.metrics import macro_f1
 
 ESTIMATE_SAMPLE = 100
 S = TypeVar("S", bound=NeuralSettings)
-
-
-def _save_tensors(tensors: Tensors, path: Path) -> None:
-    """As copies, since on a GPU the weights of a recurrent layer are views of one buffer."""
-    safetensors.torch.save_file({k: each.to("cpu", copy=True) for k, each in tensors.items()}, path)
 
 
 class NeuralModel(Model[S]):
@@ -138,20 +131,15 @@ class NeuralModel(Model[S]):
         """The whole encoder; or, if most of it stays as pretrained, only what was trained."""
         safetensors.numpy.save_file(self.stats, folder / "stats.safetensors")
         if self.settings.frozen_layers or self._has_own_backbone:
-            _save_tensors(self.network.trained_weights(), folder / "trained.safetensors")
-            (folder / "base.json").write_text(json.dumps(identify(self.settings.encoder)))
-            return
-        with quiet():
-            self.network.encoder.model.save_pretrained(folder / "encoder")
-            self.tokenize.backend.save_pretrained(folder / "encoder")
-        head = self.network.trained_weights().items()
-        own = {name.removeprefix("head."): each for name, each in head if name.startswith("head.")}
-        _save_tensors(own, folder / "head.safetensors")
+            weights.save_trained(self.network, self.settings.encoder, folder)
+        else:
+            weights.save_whole(self.network, self.tokenize, folder)
 
     def load(self, folder: Path) -> None:
         self.stats = safetensors.numpy.load_file(folder / "stats.safetensors")
-        is_whole = (folder / "encoder").is_dir()
-        encoder = str(folder / "encoder") if is_whole else self._find_base(folder)
+        encoder = weights.find_encoder(
+            folder, [self.settings.encoder, *self.settings.more_encoders]
+        )
         self.tokenize = Tokenizer(encoder)
         device = self.context.device
         precision: str = self.settings.precision
@@ -161,10 +149,7 @@ class NeuralModel(Model[S]):
             precision = "fp32"  # an arithmetic that the device lacks would crawl
         with self._on_device():
             self._build(encoder, precision)
-        if is_whole:
-            safetensors.torch.load_model(self.network.head, folder / "head.safetensors")
-        else:
-            self.network.set_weights(safetensors.torch.load_file(folder / "trained.safetensors"))
+        weights.load_weights(self.network, folder)
 
     def estimate(self, examples: Sequence[Example]) -> Cost:
         sample = examples[:: max(1, len(examples) // ESTIMATE_SAMPLE)]
@@ -175,17 +160,6 @@ class NeuralModel(Model[S]):
     @property
     def _has_own_backbone(self) -> bool:
         return type(self).load_backbone is not NeuralModel.load_backbone
-
-    def _find_base(self, folder: Path) -> str:
-        """The pretrained model that the weights in the folder were trained on."""
-        wanted = json.loads((folder / "base.json").read_text())
-        for encoder in (self.settings.encoder, *self.settings.more_encoders):
-            if identify(encoder) == wanted:
-                return encoder
-        raise BenchError(
-            f"This fit holds only the weights that it trained, and {self.settings.encoder} with "
-            "the rest is gone or has changed. Put that model back, or fit again."
-        )
 
     @contextmanager
     def _on_device(self) -> Iterator[None]:
