@@ -9,6 +9,7 @@ import transformers
 import clarity_bench as cb
 from clarity_bench.runner.device import autocast
 from clarity_bench.runner.loading import load_encoder
+from clarity_bench.runner.model import USUAL_TEXT
 from clarity_bench.runner.tokens import Tokenizer
 from clarity_chunked.model import Chunked, windows
 from clarity_chunked.settings import PAPER
@@ -24,6 +25,8 @@ class Runner:
         self.model = Chunked(settings, tasks, cb.Context(device, Path(folder), Path(folder)))
         self.model._build(folder, precision)
         self.model.tokenize = Tokenizer(folder)  # one that remembers nothing, like the others'
+        if settings.int8:
+            self.model.network.warm_up(self.model.tokenize(*USUAL_TEXT, limit=64))
         self.model.stats = {task.name: np.ones(len(task.labels)) for task in tasks}
         self.trainer = None
 

@@ -107,8 +107,19 @@ def test_int8_is_close_for_tokens_of_any_size_and_ignores_the_batch():
     plain = torch.nn.Linear(256, 64, bias=False).requires_grad_(False)
     input = torch.randn(6, 256) * torch.tensor([[0], [1e-3], [1], [1], [30], [1e4]])
     int8 = Int8Linear(plain, torch.float32)
+    int8(torch.randn(20, 256))
     assert ((int8(input) - plain(input)).norm(dim=1) <= 0.02 * plain(input).norm(dim=1)).all()
     assert int8(input[2:3]).equal(int8(input)[2:3])
+
+
+@x86
+def test_int8_keeps_the_small_channels_beside_a_large_one():
+    torch.manual_seed(0)
+    plain = torch.nn.Linear(256, 64).requires_grad_(False)
+    usual, input = torch.randn(2, 20, 256) * torch.tensor([64, *[1] * 255])
+    int8 = Int8Linear(plain, torch.float32)
+    int8(usual)
+    assert 0 < (int8(input) - plain(input)).std() < 0.04
 
 
 @x86

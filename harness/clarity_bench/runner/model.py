@@ -38,6 +38,12 @@ from clarity_bench.runner.training import Rows, Trainer, TrainingPlan
 from clarity_bench.scoring.metrics import macro_f1
 
 ESTIMATE_SAMPLE = 100
+USUAL_TEXT = (
+    "Mr. President, will you sign the bill this week, and what do you say to its critics?",
+    "Well, look, I haven't seen it yet. We've worked very hard with Congress, and I think the "
+    "American people want us to get it done. But I'm not going to speculate. Thank you.",
+)
+"""It shows the int8 layers how large their inputs are."""
 S = TypeVar("S", bound=NeuralSettings)
 
 
@@ -150,6 +156,8 @@ class NeuralModel(Model[S]):
         with self._on_device():
             self._build(encoder, precision)
         weights.load_weights(self.network, folder)
+        if self.settings.int8:
+            self.network.warm_up(self.tokenize(*USUAL_TEXT, limit=64))
 
     def estimate(self, examples: Sequence[Example]) -> Cost:
         sample = examples[:: max(1, len(examples) // ESTIMATE_SAMPLE)]

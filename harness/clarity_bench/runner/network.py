@@ -109,6 +109,11 @@ class Network(nn.Module):
             hidden: Tensor = encode(windows, first_only=not self.all_tokens)
         return hidden.float()
 
+    @torch.no_grad()
+    def warm_up(self, window: Tokens) -> None:
+        """Let the encoder's layers see one input."""
+        self.eval()._encode([window])
+
     def _encode_again_later(self, windows: Sequence[Tokens]) -> Tensor:
         """For an example over the budget: hold no activations, and redo them for the gradient."""
         anchor = torch.empty(0, device=self.device.id)  # names the device whose dropout to replay

@@ -90,21 +90,46 @@ class _Product(torch.autograd.Function):
 
 
 class Int8Linear(Linear):
-    """For prediction. Each token has its own scale, so no result depends on the rest of a batch."""
+    """For prediction. Each token has its own scale, so no result depends on the rest of a batch.
+
+    A few channels of an encoder's states are far larger than the rest, and would take most of the
+    levels. So each channel is damped by the root of its size, and its weights grow to match. The
+    sizes are those of the first input, which should be the same text every time.
+    """
+
+    damping: Tensor | None = None
 
     @cached_property
     def quantized(self) -> tuple[Tensor, Tensor, Tensor]:
         """The weights as integers, with the scale and the zero of each row."""
         # Without VNNI, two products are summed in 16 bits, which full weights would overflow.
         largest = 127 if cpu_features() & {"avx512_vnni", "avx_vnni"} else 63
-        weight = self.weight.detach()
+        assert self.damping is not None
+        weight = self.weight.detach() / self.damping
         scales = weight.abs().amax(1).clamp(min=1e-12) / largest
         integers = (weight / scales[:, None]).round().to(torch.int8)
         laid_out = torch.ops.onednn.qlinear_prepack(integers, [TYPICAL_ROWS, self.in_features])
         return laid_out, scales, torch.zeros(self.out_features, dtype=torch.long)
 
     def forward(self, input: Tensor) -> Tensor:
-        return self.multiply(*_quantize(input.to(self.dtype)))
+        if self.damping is None:
+            sizes = input.detach().flatten(0, -2).abs().amax(0).float()
+            excess = (sizes / sizes.median().clamp(min=1e-12)).clamp(min=1)
+            self.damping = excess.rsqrt().log2().round().exp2().to(self.dtype)  # exact in bf16
+            return nn.functional.linear(input.to(self.weight), self.weight, self.bias).to(
+                self.dtype
+            )
+        return self.multiply(*self.quantize(input))
+
+    def quantize(self, input: Tensor) -> tuple[Tensor, Tensor]:
+        """Bytes, and for each token the step from one level to the next."""
+        assert self.damping is not None
+        damped = input.to(self.dtype) * self.damping
+        # Numbers without a sign are ordered like their bits, and integers compare faster.
+        bits = damped.abs().view(torch.int16 if damped.itemsize == 2 else torch.int32)
+        steps = bits.amax(-1, keepdim=True).view(self.dtype).clamp_(min=1e-12).div_(126)
+        levels = damped.float().div_(steps).add_(ZERO_LEVEL + 0.5)
+        return levels.to(torch.int16).to(torch.uint8), steps  # twice as fast as in one step
 
     def multiply(self, levels: Tensor, steps: Tensor) -> Tensor:
         product: Tensor = torch.ops.onednn.qlinear_pointwise(
@@ -115,19 +140,12 @@ class Int8Linear(Linear):
         return torch.addcmul(self.bias.to(product), product, steps, out=product)
 
 
-def _quantize(input: Tensor) -> tuple[Tensor, Tensor]:
-    """Bytes, and for each token the step from one level to the next."""
-    # Numbers without a sign are ordered like their bits, and integers compare faster.
-    bits = input.abs().view(torch.int16 if input.itemsize == 2 else torch.int32)
-    steps = bits.amax(-1, keepdim=True).view(input.dtype).clamp_(min=1e-12).div_(126)
-    levels = input.to(torch.float32, copy=True).div_(steps).add_(ZERO_LEVEL + 0.5)
-    return levels.to(torch.int16).to(torch.uint8), steps  # twice as fast as in one step
-
-
 def project(input: Tensor, *layers: nn.Module) -> list[Tensor]:
     """The output of each layer for one input, which int8 layers then convert only once."""
-    int8 = [layer for layer in layers if isinstance(layer, Int8Linear)]
+    int8 = [
+        layer for layer in layers if isinstance(layer, Int8Linear) and layer.damping is not None
+    ]
     if len(int8) < len(layers):
         return [layer(input) for layer in layers]
-    quantized = _quantize(input.to(int8[0].dtype))
+    quantized = int8[0].quantize(input)
     return [layer.multiply(*quantized) for layer in int8]
