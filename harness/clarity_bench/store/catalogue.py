@@ -62,7 +62,9 @@ class Catalogue:
         results = committed_results() if committed else []
         records = [result.record for result in results]
         own = [record for record in records if record.benchmark == self.workspace.benchmark.name]
-        record = self._named(reference, split, own) or _with_id(reference, records)
+        # Of several committed profiles, a bare name means the one that any machine can run.
+        quick = with_name(run_name(reference, "quick", {}), own)
+        record = self._named(reference, split, quick or own) or _with_id(reference, records)
         if record is None:
             raise self._not_found(reference)
         say(f"{reference} is not in your store, so this is its run from leaderboards/.")
