@@ -113,7 +113,7 @@ def test_a_source_id_settles_where_a_row_stems_from(sample):
     question, answer, _ = sample.split("train").examples[int(held)]
     learned = "0" if held != "0" else "50"
     rows = [
-        ("Eh?", "Nothing alike.", "General", held),
+        ("Eh?", "Nothing alike.", "General", f"{held}.0"),
         (question, f"Oh, {answer}", "General", learned),
     ]
     file = write_extra(rows, ("question", "answer", "evasion", "Source ID"))

@@ -88,7 +88,9 @@ def apart_from(extra: Split, held_out: Split, train: Split) -> Split:
     originals = dict(zip(train.ids, train.examples, strict=True))
     is_near = are_near_copies(extra.examples, held_out.examples, train.examples)
     kept = []
-    for row, source in enumerate(extra.descriptive.get(SOURCE, [""] * len(extra))):
+    for row, typed in enumerate(extra.descriptive.get(SOURCE, [""] * len(extra))):
+        # pandas writes 7 as 7.0 in a column that has gaps.
+        source = typed if typed in originals else typed.removesuffix(".0")
         if source and source not in originals:
             raise BenchError(
                 f"Line {extra.ids[row]} of the extra rows has the {SOURCE} {source!r}, and train "
