@@ -192,3 +192,8 @@ def test_a_stack_needs_the_same_held_out_rows(sample, split, changes, cause):
     second = cb.run("tfidf", split, settings=changes, workspace=sample)
     with pytest.raises(cb.BenchError, match=cause):
         cb.ensemble(first, second, method="stack", workspace=sample)
+
+
+def test_weights_may_be_an_array(sample, pair):
+    run = cb.ensemble(*pair, weights=np.array([3.0, 1.0]), workspace=sample)
+    assert run.record.blend.weights == [0.75, 0.25]

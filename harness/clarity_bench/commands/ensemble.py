@@ -53,7 +53,7 @@ def ensemble(
     if method == "stack":
         held_out = _held_out(found, catalogue, device)
         weights, fitted_on = stacking_weights(held_out), held_out[0].record.split
-    weights = weights or [1.0] * len(found)
+    weights = [1.0] * len(found) if weights is None else weights
     blend = Blend.model_validate(
         {
             "method": method,
