@@ -41,7 +41,7 @@ def ensemble(
     _check_options(len(runs), name, weights, method)
     catalogue = Catalogue(workspace)
     found = [catalogue.find(run, split, committed=True) for run in runs]
-    catalogue = Catalogue(workspace := workspace.on(found[0].record.benchmark))
+    workspace = workspace.on(found[0].record.benchmark)
     if limited := [run.name for run in found if run.record.limit]:
         raise BenchError(f"{limited[0]} is a limited run. Repeat it without --limit to join it.")
     tasks = shared_tasks(found)
@@ -51,7 +51,7 @@ def ensemble(
         raise BenchError(f"{bare[0].name} has no probabilities to average. Use --method vote.")
     fitted_on = None
     if method == "stack":
-        held_out = _held_out(found, catalogue, device)
+        held_out = _held_out(found, workspace, device)
         weights, fitted_on = stacking_weights(held_out), held_out[0].record.split
     weights = [1.0] * len(found) if weights is None else weights
     blend = Blend.model_validate(
@@ -64,7 +64,8 @@ def ensemble(
         }
     )
     name = name or f"{method}({','.join(blend.names if fitted_on else blend.parts)})"
-    is_taken = any(record.blend is None for record in with_name(name, catalogue.own))
+    namesakes = with_name(name, catalogue.records)
+    is_taken = any(record.blend is None and record.belongs_to(workspace) for record in namesakes)
     if is_taken or name in (system.name for system in systems()):
         raise BenchError(f"{name} already names a system or a run. Choose another --name.")
     run = store_blend(name, all_on_split(found, split, workspace, device), blend, workspace)
@@ -89,9 +90,9 @@ def _check_options(
         raise BenchError(f"Give {count} weights above 0, one for each run.")
 
 
-def _held_out(members: Sequence[Run], catalogue: Catalogue, device: str) -> list[Run]:
+def _held_out(members: Sequence[Run], workspace: Workspace, device: str) -> list[Run]:
     """The members' runs on cv if all can have one, and else on validation."""
     try:
-        return all_on_split(members, "cv", catalogue.workspace, device)
+        return all_on_split(members, "cv", workspace, device)
     except BenchError:
-        return all_on_split(members, "validation", catalogue.workspace, device)
+        return all_on_split(members, "validation", workspace, device)

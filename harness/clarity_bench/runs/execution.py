@@ -32,13 +32,12 @@ def execute(plan: Plan, split: str, executor: Executor) -> Run:
         if job.key in store.fits:
             job.ensure(store, plan.device)  # which trains a damaged one again
 
-    def prepare() -> dict[str, int]:
+    def prepare() -> int:
         executor.finish(plan, split)
         extra = plan.extra.rows if plan.extra else None
         if split not in HELD_OUT:
-            return {"overlap": count_overlap(inputs, plan.train, extra)}
-        groups = plan.groups(split)
-        return {"overlap": sum(count_overlap(g.scored, g.fits[0].train) for g in groups)}
+            return count_overlap(inputs, plan.train, extra)
+        return sum(count_overlap(g.scored, g.fits[0].train) for g in plan.groups(split))
 
     record, groups = plan.record(split), plan.groups(split)
     run = store_run(record, groups, inputs, plan.workspace, plan.device, prepare)
@@ -70,11 +69,11 @@ def store_run(
     inputs: Split,
     workspace: Workspace,
     device: Device,
-    prepare: Callable[[], dict[str, int]],
+    prepare: Callable[[], int],
 ) -> Run:
     """Predict the inputs with these fits and complete the record, unless that run is stored.
 
-    `prepare` is called first if there is work to do, and gives further fields of the record.
+    `prepare` is called first if there is work to do, and gives the `overlap` to record.
     """
     store, keys = workspace.store, [fit.key for group in groups for fit in group.fits]
     place = record.recipe, record.repeat, record.benchmark, record.split
@@ -83,7 +82,7 @@ def store_run(
 
     def make(folder: Path) -> Manifest:
         nonlocal is_new
-        is_new, prepared = True, prepare()
+        is_new, overlap = True, prepare()
         predictor = Predictor(record.system, store, device)
         if record.split in HELD_OUT:
             predictions, folds = _out_of_fold(predictor, groups, inputs)
@@ -91,6 +90,7 @@ def store_run(
             predictions, folds = predictor.predict(groups), None
         facts = {
             "id": key,
+            "overlap": overlap,
             "inputs": inputs.inputs_digest,
             "calibration": predictor.calibration or record.calibration,
             "fits": [
@@ -103,7 +103,7 @@ def store_run(
             "peak_memory": peak_memory(),
             "hardware": device.name,
         }
-        fields = record.model_dump(exclude={"created", "versions"}) | prepared | facts
+        fields = record.model_dump(exclude={"created", "versions"}) | facts
         items = Items.of(workspace.benchmark, inputs, predictions, folds)
         return Run(Record.model_validate(fields), items).write(folder)
 

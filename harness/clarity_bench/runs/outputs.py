@@ -35,6 +35,12 @@ class FitGroup(Generic[F]):
         return bool(self.validation) and model.calibrate is not Model.calibrate
 
 
+def held_out_rows(train: Split, groups: Sequence[FitGroup[Fit]]) -> Split:
+    """The rows that these folds score, in the order of train."""
+    scored = {key for group in groups for key in group.scored.ids}
+    return train.with_ids([key for key in train.ids if key in scored])
+
+
 class Predictor:
     """Labels rows with stored fits, and notes what that took."""
 

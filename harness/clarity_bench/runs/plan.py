@@ -22,7 +22,7 @@ from clarity_bench.plugin.registry import find_system
 from clarity_bench.plugin.settings import Role, Settings
 from clarity_bench.plugin.system import System
 from clarity_bench.runs.fits import Job
-from clarity_bench.runs.outputs import FitGroup
+from clarity_bench.runs.outputs import FitGroup, held_out_rows
 from clarity_bench.store.record import Record, run_name
 from clarity_bench.store.workspace import Workspace
 
@@ -95,8 +95,7 @@ class Plan:
     def inputs(self, split: str) -> Split:
         """The rows that a run on the split predicts, in their order there."""
         if split in HELD_OUT:
-            held_out = {key for group in self.groups(split) for key in group.scored.ids}
-            return self.train.with_ids([key for key in self.train.ids if key in held_out])
+            return held_out_rows(self.train, self.groups(split))
         data = self.workspace.split(split)
         return data.take(range(min(self.limit, len(data)))) if self.limit else data
 

@@ -12,7 +12,7 @@ from clarity_bench.runner.selection import choose_device
 from clarity_bench.runs.blending import store_blend
 from clarity_bench.runs.execution import count_overlap, store_run
 from clarity_bench.runs.fits import Fit
-from clarity_bench.runs.outputs import FitGroup
+from clarity_bench.runs.outputs import FitGroup, held_out_rows
 from clarity_bench.runs.stored import StoredFits
 from clarity_bench.store.catalogue import Catalogue
 from clarity_bench.store.record import Record
@@ -80,12 +80,12 @@ def _on_declared(stored: StoredFits, split: str) -> Run:
         calibration = next(iter(record.calibration), None)
         groups = [FitGroup(fits, NO_ROWS, inputs) for fits in stored.by_fold(calibration)]
 
-    def prepare() -> dict[str, int]:
+    def prepare() -> int:
         extra = None
         if record.extra:
             extra = read_extra(workspace.store.cache / record.extra, workspace.benchmark, [])
             refuse_repeats(extra, inputs, split)
-        return {"overlap": count_overlap(inputs, workspace.at_hand("train") or NO_ROWS, extra)}
+        return count_overlap(inputs, workspace.at_hand("train") or NO_ROWS, extra)
 
     moved = record.model_copy(update={"split": split, "ungrouped": False, "selected": False})
     return store_run(moved, groups, inputs, workspace, stored.device, prepare)
@@ -107,11 +107,10 @@ def _on_held_out(stored: StoredFits, split: str) -> Run:
             raise _needs_training(record, split, workspace)
         groups.append(FitGroup(fits, held_out, held_out))
         overlap += count_overlap(held_out, train.with_ids(manifest["rows"]["train"]))
-    scored = {key for group in groups for key in group.scored.ids}
-    inputs = train.with_ids([key for key in train.ids if key in scored])
+    inputs = held_out_rows(train, groups)
     marks = {"split": split, "ungrouped": not stored.settings.grouped, "selected": True}
     moved = record.model_copy(update=marks)
-    return store_run(moved, groups, inputs, workspace, stored.device, lambda: {"overlap": overlap})
+    return store_run(moved, groups, inputs, workspace, stored.device, lambda: overlap)
 
 
 def _needs_training(record: Record, split: str, workspace: Workspace) -> BenchError:

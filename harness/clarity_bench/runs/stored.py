@@ -51,10 +51,9 @@ class StoredFits:
     @cached_property
     def tasks(self) -> list[Task]:
         record = self.run.record
-        tasks = list(map(self.workspace.benchmark.task, record.labels))
-        if any(task.labels != record.labels[task.name] for task in tasks):
+        if not record.has_todays_labels(self.workspace):
             raise BenchError(f"The labels of {record.benchmark} have changed. {self._remedy()}")
-        return tasks
+        return list(map(self.workspace.benchmark.task, record.labels))
 
     def by_fold(self, calibration: Mapping[str, Any] | None = None) -> list[list[Fit]]:
         folds: dict[int, list[Fit]] = {}

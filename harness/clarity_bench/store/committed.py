@@ -49,7 +49,7 @@ def restore(result: Result, workspace: Workspace) -> Run:
     """A committed run with its gold, which comes from the data."""
     run = _without_gold(result)
     workspace = workspace.on(run.record.benchmark)
-    if any(workspace.benchmark.task(t).labels != own for t, own in run.record.labels.items()):
+    if not run.record.has_todays_labels(workspace):
         raise BenchError(f"{run.name} was made with other labels than today's. Run it again.")
     return run.with_gold_of(run.data(workspace), workspace)
 

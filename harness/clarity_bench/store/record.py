@@ -142,6 +142,10 @@ class Record(BaseModel):
         today = workspace.at_hand(self.split)
         return today is not None and today.inputs_digest == self.inputs
 
+    def has_todays_labels(self, workspace: Workspace) -> bool:
+        tasks = workspace.benchmark.tasks
+        return all(task in tasks and tasks[task].labels == own for task, own in self.labels.items())
+
     def warn_if_stale(self, workspace: Workspace) -> None:
         train = workspace.at_hand("train") if self.train else None
         if train and train.digest != self.train:

@@ -74,9 +74,8 @@ class Run:
         split = workspace.at_hand(record.source_split)
         if split is None or not record.belongs_to(workspace):
             return self
-        rows, tasks = self.rows_of(split), workspace.benchmark.tasks
-        has_labels = all(t in tasks and tasks[t].labels == own for t, own in record.labels.items())
-        if rows is not None and has_labels:
+        rows = self.rows_of(split)
+        if rows is not None and record.has_todays_labels(workspace):
             return self.with_gold_of(rows, workspace)._with_overlap(rows, workspace)
         if self.scores:
             warn(
