@@ -3,17 +3,13 @@
 import atexit
 import gc
 from importlib import import_module
+from pkgutil import iter_modules
 from typing import Any
 
 import click
 
 from clarity_bench.base.errors import BenchError
 from clarity_bench.base.notices import notices_on_stderr, printable
-
-COMMANDS = """
-    analyze compare data ensemble export plugin predict publish run runs save score suite systems
-    tune
-"""
 
 
 class Commands(click.Group):
@@ -43,5 +39,6 @@ def main() -> None:
     atexit.register(gc.freeze)
 
 
-for name in COMMANDS.split():
-    main.add_command(import_module(f"{__name__}.{name}").command)
+for module in iter_modules(__path__):
+    if command := getattr(import_module(f"{__name__}.{module.name}"), "command", None):
+        main.add_command(command)
