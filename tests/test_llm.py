@@ -378,3 +378,21 @@ def test_against_a_real_server(sample):
     assert result.record.usage["completion tokens"] > 3
     assert any(result.labels("evasion"))
     assert staged.record.usage["prompt tokens"] > 300
+
+
+def test_a_reworded_definition_changes_only_the_systems_that_read_it(server):
+    def ids(definitions):
+        Path("benchmarks.toml").write_text(
+            '[benchmarks.own]\ncolumns = { question = "q", answer = "a" }\n'
+            f'tasks.stance = {{ labels = ["Dodging", "Yes"], definitions = {{ {definitions} }} }}\n'
+            'splits.train = { file = "rows.csv", gold.stance = "label" }\n'
+            'splits.dev = { file = "rows.csv" }'
+        )
+        own = cb.Workspace("own")
+        prompted = cb.run("llm-prompt", settings=server.settings, workspace=own)
+        return cb.run("majority", workspace=own).record.id, prompted.record.id
+
+    Path("rows.csv").write_text("q,a,label\nWhy?,Next.,Dodging\nSo?,Yes.,Yes\n")
+    before, after = ids(""), ids('Dodging = "it slips away"')
+    assert (before[0] == after[0], before[1] == after[1]) == (True, False)
+    assert "Dodging: it slips away" in server.requests[-1]["messages"][0]["content"]

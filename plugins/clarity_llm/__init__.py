@@ -68,4 +68,5 @@ def bench_systems() -> list[System]:
         "staged": PromptSettings(staged=True),
     }
     summary = "Prompts a language model at an endpoint that you name"
-    return [System("llm-prompt", summary, "clarity_llm.model:Prompted", profiles)]
+    model = "clarity_llm.model:Prompted"
+    return [System("llm-prompt", summary, model, profiles, reads_definitions=True)]

@@ -146,7 +146,8 @@ class Prompted(Model[PromptSettings]):
     def openings(self, task: Task) -> list[list[Message]]:
         """What comes before the item in each request of a typical vote."""
         if self.settings.staged:
-            return [make(self.examples(task)) for make in (stages.gate_prompt, stages.judge_prompt)]
+            examples = self.examples(task)
+            return [stages.gate_prompt(examples, task), stages.judge_prompt(examples, task)]
         coarse = next((t for t in self.tasks.values() if t.derived_from == task.name), None)
         return [[prompt.instructions(task, coarse), *self.shots[task.name]]]
 

@@ -7,28 +7,12 @@ from clarity_bench import Example, Task
 
 Message = dict[str, str]
 
-MEANINGS = {
-    "Clear Reply": "the requested information is given, and can be read in only one way",
-    "Ambivalent": "something is offered as an answer, but it can be read in several ways",
-    "Clear Non-Reply": "the speaker openly gives no answer",
-    "Explicit": "the requested information is stated outright",
-    "Implicit": "the information is conveyed, but not stated outright",
-    "Dodging": "the question is ignored altogether",
-    "General": "the answer is on topic, but lacks the specifics that were asked for",
-    "Deflection": "it starts on topic, then moves to another point than the one asked about",
-    "Partial/half-answer": "only one part of what was asked is answered",
-    "Declining to answer": "the speaker acknowledges the question and refuses to answer it",
-    "Claims ignorance": "the speaker says that they don't know",
-    "Clarification": "the speaker asks what is meant, and doesn't answer",
-}
-
-
 SHOT_WORDS = 150
 """Examples are drawn from answers this short, where a label has any."""
 
 
-def meaning(label: str) -> str:
-    return f"{label}: {MEANINGS[label]}" if label in MEANINGS else label
+def defined(label: str, task: Task) -> str:
+    return f"{label}: {task.definitions[label]}" if label in task.definitions else label
 
 
 def system(*paragraphs: str) -> Message:
@@ -42,10 +26,11 @@ def system(*paragraphs: str) -> Message:
 def instructions(task: Task, coarse: Task | None) -> Message:
     """The labels, under their coarser classes if the benchmark has those."""
     if coarse is None:
-        listed = [f"- {meaning(label)}" for label in task.labels]
+        listed = [f"- {defined(label, task)}" for label in task.labels]
     else:
         listed = [
-            f"{meaning(parent)}. Its labels:" + "".join(f"\n- {meaning(label)}" for label in labels)
+            f"{defined(parent, coarse)}. Its labels:"
+            + "".join(f"\n- {defined(label, task)}" for label in labels)
             for parent, labels in coarse.taxonomy.items()
         ]
     steps = "which group the answer falls in, then which label" if coarse else "which label fits"

@@ -74,21 +74,22 @@ def choose_examples(train: Split, task: Task, most_words: int) -> Examples:
 
 def judge(item: Message, examples: Examples, task: Task, ask: Ask) -> str | None:
     """A confident non-reply is final. Anything else is judged again, with its own guide."""
-    verdict, text = ask([*gate_prompt(examples), item], GATE)
+    verdict, text = ask([*gate_prompt(examples, task), item], GATE)
     if verdict is not None and verdict != OTHER:
         stated = re.findall(r"(?i)confidence\W*(high|medium|low)", text)
         confidence = stated[-1].lower() if stated else "low"
         if confidence == "high":
             return verdict
         hint = f"A first reading gave {verdict}, with {confidence} confidence. Check that."
-        opening = _judge_prompt(task.labels, [verdict, *RIVALS[verdict]], examples, hint)
+        opening = _judge_prompt(task, task.labels, [verdict, *RIVALS[verdict]], examples, hint)
         return ask([*opening, item], task)[0]
     labels = task.labels if verdict is None else REPLIES
-    return ask([*judge_prompt(examples, labels), item], Task(name="judge", labels=labels))[0]
+    opening = judge_prompt(examples, task, labels)
+    return ask([*opening, item], Task(name="judge", labels=labels))[0]
 
 
-def gate_prompt(examples: Examples) -> list[Message]:
-    lines = [f"- {prompt.meaning(label)}. Cues: {CUES[label]}" for label in NON_REPLIES]
+def gate_prompt(examples: Examples, task: Task) -> list[Message]:
+    lines = [f"- {prompt.defined(label, task)}. Cues: {CUES[label]}" for label in NON_REPLIES]
     lines.append(f"- {OTHER}: all else, and any answer with some of the requested information")
     ending = (
         "Say what is asked for and whether the answer holds any of it. End with the two lines "
@@ -96,21 +97,22 @@ def gate_prompt(examples: Examples) -> list[Message]:
     )
     shown = [(each, label) for label in NON_REPLIES for each in examples[label][::2]]
     shown += [(each, OTHER) for label in ("Explicit", "Dodging") for each in examples[label][:1]]
+    reasons = {**task.definitions, OTHER: "the speaker doesn't openly withhold an answer"}
     worked = []
     for example, label in shown:
-        why = prompt.MEANINGS.get(label, "the speaker doesn't openly withhold an answer")
+        why = reasons.get(label, "the speaker openly withholds an answer")
         worked += prompt.shot(example, f"Here {why}.\nConfidence: high\nLabel: {label}")
     return [prompt.system("\n".join(lines), ending), *worked]
 
 
-def judge_prompt(examples: Examples, labels: Sequence[str] = REPLIES) -> list[Message]:
-    return _judge_prompt(labels, labels, examples, "Consider the labels in the order given.")
+def judge_prompt(examples: Examples, task: Task, labels: Sequence[str] = REPLIES) -> list[Message]:
+    return _judge_prompt(task, labels, labels, examples, "Consider the labels in the order given.")
 
 
 def _judge_prompt(
-    labels: Sequence[str], guided: Sequence[str], examples: Examples, hint: str
+    task: Task, labels: Sequence[str], guided: Sequence[str], examples: Examples, hint: str
 ) -> list[Message]:
-    meanings = "\n".join(f"- {prompt.meaning(label)}" for label in labels)
+    meanings = "\n".join(f"- {prompt.defined(label, task)}" for label in labels)
     guide = "\n".join(["Telling them apart:", *(f"- {k}: {CONFUSIONS[k]}" for k in guided)])
     ending = (
         f"{hint} Reason briefly: what is asked for, what the answer gives, and which label fits "

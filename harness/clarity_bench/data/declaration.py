@@ -24,6 +24,8 @@ class Task(Declared):
     name: str
     labels: tuple[str, ...] = Field(min_length=2)
     aliases: dict[str, str] = {}
+    definitions: dict[str, str] = {}
+    """What each label means, as a clause without a capital or a full stop."""
     derived_from: str | None = None
     """A finer task, whose labels `taxonomy` lists under this task's."""
     taxonomy: dict[str, tuple[str, ...]] = {}
@@ -32,7 +34,7 @@ class Task(Declared):
     def _check(self) -> Self:
         if len(set(map(normalise_name, self.labels))) < len(self.labels):
             raise ValueError("two labels differ only in case or spacing")
-        if strays := {*self.aliases.values(), *self.taxonomy} - set(self.labels):
+        if strays := {*self.aliases.values(), *self.taxonomy, *self.definitions} - set(self.labels):
             raise ValueError(f"{min(strays)!r} is not one of the labels")
         return self
 
@@ -95,6 +97,8 @@ class Benchmark(Declared):
     folder: Path
     project: str | None = None
     """For one that is declared in the working folder, a digest of that folder's path."""
+    recommended: str | None = None
+    """The system that `predict` uses if none is named."""
     columns: Columns = Columns()
     tasks: dict[str, Task] = Field(min_length=1)
     splits: dict[str, SplitSource]

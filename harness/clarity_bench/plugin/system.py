@@ -1,6 +1,6 @@
 """What a plugin registers: a light description, whose implementation loads on first use."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,7 @@ from clarity_bench.plugin.search import Space
 from clarity_bench.plugin.settings import Settings
 
 if TYPE_CHECKING:
+    from clarity_bench.data.declaration import Task
     from clarity_bench.plugin.model import Model
 
 
@@ -29,6 +30,13 @@ class System:
     """The default on a CUDA GPU. A small or old one takes `base` instead, if that exists."""
     package: str = ""
     """The distribution that offers it; the host fills this in."""
+    reads_definitions: bool = False
+    """Its tasks then hold their labels' definitions, and rewording one makes a new fit."""
+
+    def as_read(self, tasks: "Iterable[Task]") -> "list[Task]":
+        """The tasks as its model gets them: what is in no key must not reach a result."""
+        hidden: dict[str, Any] = {} if self.reads_definitions else {"definitions": {}}
+        return [task.model_copy(update=hidden) for task in tasks]
 
     def choose_profile(self, wanted: str | None, device: Device) -> str:
         if wanted is None:

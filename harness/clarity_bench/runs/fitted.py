@@ -131,11 +131,11 @@ class FittedSystem(Fitted):
 
     @cached_property
     def models(self) -> list[Model[Any]]:
-        models = []
+        models, tasks = [], self.system.as_read(self.description.tasks)
         for seed, folder in zip(self.description.seeds, self.folders, strict=True):
             context = Context(self.device, self.cache / "scratch", self.cache)
             own = self.settings.model_copy(update={"seed": seed})
-            models.append(load_model(self.system.model)(own, self.description.tasks, context))
+            models.append(load_model(self.system.model)(own, tasks, context))
             models[-1].load(folder)
         return models
 

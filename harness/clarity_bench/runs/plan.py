@@ -258,4 +258,5 @@ def _choose_tasks(system: System, settings: Settings, benchmark: Benchmark) -> l
         )
     if strays := set(settings.tasks) - set(able):
         raise unknown(f"task of {system.name}", min(strays), able)
-    return [benchmark.tasks[name] for name in able if name in (settings.tasks or able)]
+    chosen = [name for name in able if name in (settings.tasks or able)]
+    return system.as_read(map(benchmark.task, chosen))

@@ -59,7 +59,7 @@ class StoredFits:
         folds: dict[int, list[Fit]] = {}
         for facts in self.run.record.fits:
             settings = self.settings.override({**(calibration or {}), "seed": facts["seed"]})
-            fit = Fit(facts["key"], self.system.model, settings, self.tasks)
+            fit = Fit(facts["key"], self.system.model, settings, self.system.as_read(self.tasks))
             folds.setdefault(facts["fold"], []).append(fit)
         return list(folds.values())
 
