@@ -1,0 +1,24 @@
+// A view's state lives in the address alone, as #key=value&key=value. Controls write it, and
+// views are drawn from it, so a link, a reload and the Back button all give the same view.
+const address = {
+  read: () => Object.fromEntries(new URLSearchParams(location.hash.slice(1))),
+
+  // The present address with some changes. An empty value removes its key.
+  with(changes) {
+    const pairs = Object.entries({ ...address.read(), ...changes }).filter(([, value]) => value);
+    return `#${new URLSearchParams(pairs)}`;
+  },
+
+  // `replace` adds no step to the history, as suits each letter that is typed.
+  go(changes, { replace = false } = {}) {
+    history[replace ? "replaceState" : "pushState"](null, "", address.with(changes));
+    dispatchEvent(new Event("hashchange"));
+  },
+
+  // Draws now, and after each change.
+  watch(draw) {
+    addEventListener("hashchange", () => draw(address.read()));
+    draw(address.read());
+  },
+};
+
