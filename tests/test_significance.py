@@ -1,3 +1,5 @@
+import runpy
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -5,11 +7,16 @@ from sklearn.metrics import f1_score
 
 import clarity_bench as cb
 from clarity_bench.scoring.significance import holm, paired_tests
+from helpers import ROOT
+
+SIMULATION = runpy.run_path(str(ROOT / "benchmarks" / "false_positives.py"))
 
 
 def paired(a, b, gold, groups=None, resamples=10_000):
     groups = np.arange(len(gold)) if groups is None else groups
-    scores = [cb.Score("abc", each, gold[:, None], groups) for each in (a, b)]
+    scores = [
+        [cb.Score("abc", seed, gold[:, None], groups) for seed in np.atleast_2d(x)] for x in (a, b)
+    ]
     return paired_tests(scores, resamples)[0]
 
 
@@ -71,6 +78,52 @@ def test_the_p_value_and_the_interval_agree_with_scipy(items):
     # Chance alone moves an end of the interval by about 1% of its width.
     tolerance = 0.04 * np.ptp(ours.ci95)
     assert ours.ci95 == pytest.approx(tuple(drawn.confidence_interval), abs=tolerance)
+
+
+def test_five_percent_of_true_nulls_are_rejected_when_seeds_vary_much():
+    designs = [(3, 3), (5, 5), (3, 5), (1, 5)]
+    rates = [SIMULATION["share_found"](200, seeds, luck=0.3, resamples=199) for seeds in designs]
+    assert np.mean(rates) == pytest.approx(0.05, abs=0.02)
+    assert max(rates) < 0.11  # chance moves the rate of 200 cases by about 0.015
+
+
+def test_single_seeds_mistake_luck_for_a_difference_and_five_find_a_real_one():
+    assert SIMULATION["share_found"](100, (1, 1), luck=0.3, resamples=199) > 0.2
+    assert SIMULATION["share_found"](50, (5, 5), luck=0.1, lead=0.5, resamples=199) > 0.8
+
+
+def test_seeds_that_are_all_alike_add_nothing():
+    rng = np.random.default_rng(0)
+    gold = rng.integers(3, size=200)
+    a, b = noisy(rng, gold, 0.4), noisy(rng, gold, 0.5)
+    once, repeated = paired(a, b, gold), paired([a] * 3, [b] * 2, gold)
+    assert repeated.p_value == pytest.approx(once.p_value, abs=0.002)
+    assert repeated.ci95 == pytest.approx(once.ci95, abs=1e-6)
+    assert paired([a] * 3, [a] * 3, gold).p_value == 1
+
+
+def test_where_only_seeds_vary_it_is_welchs_test_and_the_order_does_not_matter():
+    rng = np.random.default_rng(0)
+    gold = rng.integers(3, size=20_000)
+    a, b = ([noisy(rng, gold, e) for e in each] for each in ([0.1, 0.3, 0.2], [0.3, 0.5, 0.4, 0.7]))
+    f1 = [[cb.macro_f1(seed, gold) for seed in each] for each in (a, b)]
+    welch, groups = stats.ttest_ind(*f1, equal_var=False), np.arange(len(gold)) % 400
+    ours, mirrored = paired(a, b, gold, groups), paired(b, a, gold, groups)
+    assert ours.p_value == mirrored.p_value == pytest.approx(welch.pvalue, abs=0.008)
+    assert ours.ci95 == pytest.approx(tuple(welch.confidence_interval()), abs=0.01)
+
+
+def test_a_small_steady_gain_on_the_same_fits_is_found_among_seeds_that_vary_much():
+    rng = np.random.default_rng(0)
+    gold = rng.integers(3, size=300)
+    before = [noisy(rng, gold, errors) for errors in (0.3, 0.5, 0.7)]
+    after = [np.where(np.arange(300) < 40, gold, seed) for seed in before]
+    systems = [
+        [cb.Score("abc", seed, gold[:, None], np.arange(300)) for seed in each]
+        for each in (after, before)
+    ]
+    assert paired_tests(systems, origins=["same", "same"])[0].p_value < 0.05
+    assert paired_tests(systems, origins=["one", "other"])[0].p_value > 0.5
 
 
 def test_holm():

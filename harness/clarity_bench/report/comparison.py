@@ -1,59 +1,88 @@
-"""Paired tests between named runs, and what differs between them."""
+"""Paired tests between named systems, and what differs between them."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 
+from clarity_bench.base.arrays import Array
 from clarity_bench.plugin.settings import as_typed
 from clarity_bench.report.boards import Board, ranked, run_row
 from clarity_bench.report.leaderboard import Leaderboard
 from clarity_bench.report.render.tables import Cell, Figure, Shown, Table, span
 from clarity_bench.report.view import Report
-from clarity_bench.scoring.significance import holm, paired_tests
+from clarity_bench.scoring.significance import PairedTest, holm, paired_tests
 from clarity_bench.store.committed import Result
+from clarity_bench.store.record import Record
 from clarity_bench.store.run import Run
 
 FLIPS_SHOWN = 40
+Seeds = Sequence[Run]
+"""The runs of one system, which differ only in their seeds."""
+
+
+def compare_seeds(systems: Sequence[Seeds], task: str, resamples: int) -> list[PairedTest]:
+    """A test for each pair. Two systems that decode the same fits are paired seed by seed."""
+    origins = [
+        tuple(tuple(fit["key"] for fit in run.record.fits) or run.id for run in seeds)
+        for seeds in systems
+    ]
+    scores = [[run.scores[task] for run in seeds] for seeds in systems]
+    return paired_tests(scores, resamples, origins)
+
+
+def distinct_names(records: Sequence[Record]) -> list[str]:
+    """Each run's name, with its id where another has the same."""
+    names = [record.name for record in records]
+    return [f"{r.name} ({r.id[:7]})" if names.count(r.name) > 1 else r.name for r in records]
 
 
 @dataclass(frozen=True)
 class Comparison(Report):
     title = "Paired comparison"
-    runs: Sequence[Run]
+    given: Sequence[Run | Seeds]
     tasks: Sequence[str]
     resamples: int
 
     @cached_property
+    def systems(self) -> list[Seeds]:
+        return [[each] if isinstance(each, Run) else each for each in self.given]
+
+    @cached_property
+    def runs(self) -> list[Run]:
+        """The first seed of each system."""
+        return [seeds[0] for seeds in self.systems]
+
+    @cached_property
     def names(self) -> list[str]:
-        """Each run's name, with its id where another has the same."""
-        names = [run.name for run in self.runs]
-        return [f"{r.name} ({r.id[:7]})" if names.count(r.name) > 1 else r.name for r in self.runs]
+        return distinct_names([run.record for run in self.runs])
 
     @cached_property
     def pairs(self) -> list[dict[str, Any]]:
         return [pair for task in self.tasks for pair in self._pairs(task)]
 
     def _pairs(self, task: str) -> Iterator[dict[str, Any]]:
-        scores = [run.scores[task] for run in self.runs]
-        tests = paired_tests(scores, self.resamples)
+        tests = compare_seeds(self.systems, task, self.resamples)
         ids = np.array(self.runs[0].items.ids)
+        f1 = [_class_f1(seeds, task) for seeds in self.systems]
+        right = [_mostly_right(seeds, task) for seeds in self.systems]
         for test, p_value in zip(tests, holm([test.p_value for test in tests]), strict=True):
-            a, b = scores[test.a], scores[test.b]
+            a, b = test.a, test.b
             yield {
-                "a": self.names[test.a],
-                "b": self.names[test.b],
+                "a": self.names[a],
+                "b": self.names[b],
                 "task": task,
+                "seeds": [len(self.systems[a]), len(self.systems[b])],
                 "difference": test.difference,
                 "ci95": list(test.ci95),
                 "p_value": p_value,
                 "p_uncorrected": test.p_value,
-                "class_differences": {c: a.per_class[c].f1 - b.per_class[c].f1 for c in a.labels},
-                "only_a_right": ids[a.right & ~b.right].tolist(),
-                "only_b_right": ids[b.right & ~a.right].tolist(),
+                "class_differences": {label: f1[a][label] - f1[b][label] for label in f1[a]},
+                "only_a_right": ids[right[a] & ~right[b]].tolist(),
+                "only_b_right": ids[right[b] & ~right[a]].tolist(),
             }
 
     @cached_property
@@ -71,23 +100,37 @@ class Comparison(Report):
     def leaderboard(self) -> Leaderboard:
         first, boards = self.runs[0], []
         for task in self.tasks:
-            results = [Result(run.record, {task: run.scores[task].summary()}) for run in self.runs]
-            rows = [
-                replace(run_row([result], task), name=name)
-                for result, name in zip(results, self.names, strict=True)
-            ]
+            rows = []
+            for seeds, name in zip(self.systems, self.names, strict=True):
+                results = [Result(run.record, {task: run.scores[task].summary()}) for run in seeds]
+                rows.append(replace(run_row(results, task), name=name))
             place = first.record.benchmark, first.record.split, task, first.signature(task)
             boards.append(Board(*place, rows if first.record.limit else ranked(rows)))
         return Leaderboard(boards)
 
+    @cached_property
+    def _run_caveats(self) -> list[str]:
+        runs = (run for seeds in self.systems for run in seeds)
+        return list(dict.fromkeys(caveat for run in runs for caveat in run.record.caveats))
+
     @property
     def caveats(self) -> list[str]:
-        notes = dict.fromkeys(caveat for run in self.runs for caveat in run.record.caveats)
-        return [
-            "This compares single seeds. It covers the choice of items, but not the luck of "
-            "training, which can move F1 by 0.06: see `bench run --seeds`.",
-            *(f"Some scores are {note}." for note in notes),
-        ]
+        named = zip(self.names, self.systems, strict=True)
+        lone = [name for name, seeds in named if len(seeds) == 1]
+        notes = []
+        if len(lone) == len(self.systems):
+            notes.append(
+                "This compares single seeds. It covers the choice of items, but not the luck of "
+                "training. To cover both, run each system with `bench run --seeds 3`."
+            )
+        elif lone:
+            notes.append(
+                f"Only one seed of {', '.join(lone)} is here. Against a system with several, it "
+                "is taken to vary as much as that one."
+            )
+            if len(lone) > 1:
+                notes.append("A test of two single seeds doesn't cover the luck of training.")
+        return [*notes, *(f"Some scores are {caveat}." for caveat in self._run_caveats)]
 
     def data(self) -> dict[str, Any]:
         extra = {"pairs": self.pairs, "settings": self.differing_settings, "caveats": self.caveats}
@@ -101,7 +144,7 @@ class Comparison(Report):
 
     def sheets(self) -> list[Table]:
         plain = ["a", "b", "task", "difference", "p_value", "p_uncorrected"]
-        marks = "; ".join(dict.fromkeys(note for run in self.runs for note in run.record.caveats))
+        marks = "; ".join(self._run_caveats)
         rows = [[*(pair[name] for name in plain), *pair["ci95"], marks] for pair in self.pairs]
         return [Table(self.title, [*plain, "ci95_low", "ci95_high", "caveats"], rows)]
 
@@ -122,41 +165,51 @@ class Comparison(Report):
 
     def _tests(self, task: str) -> Table:
         pairs = [pair for pair in self.pairs if pair["task"] == task]
-        numbers = range(1, len(self.runs) + 1)
         rows: list[list[Cell]] = [
             [
-                a,
-                b,
+                pair["a"],
+                pair["b"],
                 pair["difference"],
                 span(pair["ci95"]),
                 Shown(pair["p_value"], f"{pair['p_value']:.4f}"),
                 len(pair["only_a_right"]),
                 len(pair["only_b_right"]),
-                f"{pair['a']} against {pair['b']}",
             ]
-            for pair, (a, b) in zip(pairs, combinations(numbers, 2), strict=True)
+            for pair in pairs
         ]
-        holm_note = f", Holm-corrected for {len(pairs)} pairs" if len(pairs) > 1 else ""
-        notes = [
-            *(f"{number}: {name}" for number, name in zip(numbers, self.names, strict=True)),
-            f"p is from {self.resamples:,} swaps of whole answers{holm_note}.",
-            *self.caveats,
-        ]
+        has_seeds = any(len(seeds) > 1 for seeds in self.systems)
+        drawn = "whole answers and of seeds" if has_seeds else "whole answers"
+        corrected = f", Holm-corrected for {len(pairs)} pairs" if len(pairs) > 1 else ""
+        notes = [f"p is from {self.resamples:,} resamples of {drawn}{corrected}.", *self.caveats]
+        if has_seeds:
+            notes.append("A system is right on an item if more than half of its seeds are.")
         for side in "ab" if len(pairs) == 1 else "":
             if ids := pairs[0][f"only_{side}_right"]:
                 more = " and more (see --format json)" if len(ids) > FLIPS_SHOWN else ""
-                notes.append(f"Only {side} is right on items {', '.join(ids[:FLIPS_SHOWN])}{more}.")
-        columns = ["a", "b", "a - b", "95% interval", "p", "only a right", "only b right", "runs"]
-        return Table(f"Paired tests for {task}", columns, rows, notes, wide=["runs"])
+                listed = ", ".join(ids[:FLIPS_SHOWN])
+                notes.append(f"Only {pairs[0][side]} is right on items {listed}{more}.")
+        flips = ["only a right", "only b right"]
+        columns = ["a", "b", "a - b", "95% interval", "p", *flips]
+        return Table(f"Paired tests for {task}", columns, rows, notes, wide=flips)
 
     def _classes(self, task: str) -> Table:
-        labels = self.runs[0].record.labels[task]
-        f1 = [[run.scores[task].per_class[label].f1 for label in labels] for run in self.runs]
-        title = f"F1 of each {task} class"
-        if len(self.runs) == 2:
-            rows: list[list[Cell]] = [[c, a, b, a - b] for c, a, b in zip(labels, *f1, strict=True)]
-            return Table(title, ["class", "a", "b", "a - b"], rows)
-        numbers = list(map(str, range(1, len(labels) + 1)))
-        key = ", ".join(f"{number} {label}" for number, label in zip(numbers, labels, strict=True))
-        rows = [[name, *each] for name, each in zip(self.names, f1, strict=True)]
-        return Table(title, ["run", *numbers], rows, [f"Classes: {key}."], digits=2)
+        f1 = [_class_f1(seeds, task) for seeds in self.systems]
+        title, labels = f"F1 of each {task} class", list(f1[0])
+        if len(f1) == 2:
+            a, b = f1
+            rows: list[list[Cell]] = [[c, a[c], b[c], a[c] - b[c]] for c in labels]
+            return Table(title, ["class", *self.names, "difference"], rows)
+        if len(f1) < len(labels):
+            rows = [[label, *(each[label] for each in f1)] for label in labels]
+            return Table(title, ["class", *self.names], rows, digits=2)
+        rows = [[name, *each.values()] for name, each in zip(self.names, f1, strict=True)]
+        return Table(title, ["system", *labels], rows, digits=2)
+
+
+def _class_f1(seeds: Seeds, task: str) -> dict[str, float]:
+    each = [run.scores[task].per_class for run in seeds]
+    return {label: fmean(classes[label].f1 for classes in each) for label in each[0]}
+
+
+def _mostly_right(seeds: Seeds, task: str) -> Array:
+    return np.asarray(np.mean([run.scores[task].right for run in seeds], axis=0) > 0.5)

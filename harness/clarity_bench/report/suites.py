@@ -62,7 +62,9 @@ class SuiteReport(Report):
         if seeds := max((result.record.repeat for result in results), default=0):
             notes.append(f"Our figures are the mean and deviation of {seeds + 1} seeds.")
         else:
-            notes.append("Each row is a single run, and the seed alone can move F1 by 0.06.")
+            notes.append(
+                "Each row is a single run. To see how much the seed matters, add --seeds 3."
+            )
             if any("folds" in figures for each in results for figures in each.scores.values()):
                 notes.append("On cv, a figure is the mean and deviation of the folds.")
         rows = [[each.row.name, each.error or each.name] for each in self.outcomes]

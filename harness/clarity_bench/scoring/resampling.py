@@ -21,7 +21,7 @@ def bootstrap(counts: Array, groups: Array, resamples: int = RESAMPLES) -> Array
     return _resample(_with_replacement, counts, groups, resamples)
 
 
-def halves(counts: Array, groups: Array, resamples: int = RESAMPLES) -> Array:
+def random_halves(counts: Array, groups: Array, resamples: int = RESAMPLES) -> Array:
     """[resamples, ...]: the counts summed over the answers that a coin picks."""
     return _resample(_by_coin, counts, groups, resamples)
 

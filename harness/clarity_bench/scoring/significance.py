@@ -1,6 +1,13 @@
-"""Paired tests of macro-F1 between systems on the same items."""
+"""Paired tests of macro-F1 between systems on the same items, over all their seeds.
 
-from collections.abc import Sequence
+Each resample draws the answers, and the luck of each system's seeds. Drawing among the few seeds
+that were run understates that luck, and finds too many differences. So it is drawn
+from a normal distribution with their variance, and the sum is widened as in Welch's t-test.
+"""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
 
@@ -9,7 +16,7 @@ import numpy as np
 from clarity_bench.base.arrays import Array
 from clarity_bench.scoring.counts import FN, FP, TP
 from clarity_bench.scoring.metrics import Score
-from clarity_bench.scoring.resampling import RESAMPLES, bootstrap, halves, interval
+from clarity_bench.scoring.resampling import RESAMPLES, bootstrap, interval, random_halves
 
 TIE = 1e-12
 
@@ -18,40 +25,119 @@ class PairedTest(NamedTuple):
     a: int
     b: int
     difference: float
-    """a's macro-F1 less b's."""
+    """a's mean macro-F1 less b's."""
     ci95: tuple[float, float]
-    """From a bootstrap over answers, the same for both."""
+    """From a bootstrap over answers, the same for both, and over seeds."""
     p_value: float
     """Two-sided and uncorrected, from swapping a's and b's predictions for random answers."""
 
 
-def paired_tests(scores: Sequence[Score], resamples: int = RESAMPLES) -> list[PairedTest]:
-    """A test for each pair. The resampled sums are computed once for each system."""
-    present, groups = scores[0].support > 0, scores[0].groups
-    counts = np.stack([score.counts[:, :, present] for score in scores], axis=1).astype(np.uint8)
-    # F1 is 2TP / (2TP + FP + FN), and both sides of that add up over items.
-    hits = 2 * counts[:, :, TP]
-    fractions = np.stack([hits, hits + counts[:, :, FP] + counts[:, :, FN]], axis=2)
-    totals = fractions.sum(axis=0)[..., None]
-    drawn, swapped = (
-        np.ascontiguousarray(np.moveaxis(resample(fractions, groups, resamples), 0, -1))
-        for resample in (bootstrap, halves)
-    )
-    spread = list(map(_macro_f1, drawn))
+@dataclass(frozen=True)
+class _Seeds:
+    """The macro-F1 of each seed of a system."""
+
+    observed: Array
+    """[seeds]"""
+    resampled: Array
+    """[seeds, resamples]"""
+
+    def __len__(self) -> int:
+        return len(self.observed)
+
+    @cached_property
+    def resampled_mean(self) -> Array:
+        return np.asarray(self.resampled.mean(axis=0))
+
+    @cached_property
+    def variance(self) -> float:
+        return float(self.observed.var(ddof=1))
+
+    @cached_property
+    def own_variance(self) -> float:
+        """Less the part that is luck on single answers, which resampling those already covers."""
+        by_answers = (self.resampled - self.resampled_mean).var(axis=1).sum() / (len(self) - 1)
+        return max(0.0, self.variance - float(by_answers))
+
+
+def paired_tests(
+    systems: Sequence[Sequence[Score]],
+    resamples: int = RESAMPLES,
+    origins: Sequence[Hashable] | None = None,
+) -> list[PairedTest]:
+    """A test for each pair. With one seed on both sides, it is the plain permutation test.
+
+    Args:
+        systems: For each, the scores of its seeds.
+        resamples: Of each test and interval.
+        origins: Equal for systems whose seeds are the same trained models, in the same order.
+    """
+    scores = [score for seeds in systems for score in seeds]
+    fractions, groups = np.stack(list(map(_fractions, scores)), axis=1), scores[0].groups
+    starts = np.cumsum([len(seeds) for seeds in systems])[:-1]
+
+    drawn = _macro_f1(np.moveaxis(bootstrap(fractions, groups, resamples), 0, -1))
+    observed = np.array([score.macro_f1 for score in scores])
+    seeds = list(map(_Seeds, np.split(observed, starts), np.split(drawn, starts)))
+
+    means = np.stack([each.mean(axis=1) for each in np.split(fractions, starts, axis=1)], axis=1)
+    totals = means.sum(axis=0)[..., None]
+    swapped = np.ascontiguousarray(np.moveaxis(random_halves(means, groups, resamples), 0, -1))
+
     tests = []
-    for a, b in combinations(range(len(scores)), 2):
-        difference = scores[a].macro_f1 - scores[b].macro_f1
+    for a, b in combinations(range(len(systems)), 2):
+        difference = float(seeds[a].observed.mean() - seeds[b].observed.mean())
         shift = swapped[b] - swapped[a]
         null = _macro_f1(totals[a] + shift) - _macro_f1(totals[b] - shift)
+        errors = seeds[a].resampled_mean - seeds[b].resampled_mean - difference
+        is_matched = origins is not None and origins[a] == origins[b]
+        if sources := _seed_sources(seeds[a], seeds[b], is_matched):
+            luck, widening = _draw_seeds(sources, float(null.var()), resamples)
+            luck *= np.copysign(1, difference)  # so that b against a mirrors a against b
+            null, errors = (null + luck) * widening, (errors + luck) * widening
         extreme = int(np.count_nonzero(np.abs(null) >= abs(difference) - TIE))
         p_value = (extreme + 1) / (resamples + 1)
-        tests.append(PairedTest(a, b, difference, interval(spread[a] - spread[b]), p_value))
+        tests.append(PairedTest(a, b, difference, interval(difference + errors), p_value))
     return tests
 
 
+def _seed_sources(a: _Seeds, b: _Seeds, is_matched: bool) -> list[tuple[_Seeds, float]]:
+    """The sets of seeds whose variances, each times its factor, add up to that of a - b."""
+    if len(a) == len(b) == 1:
+        return []
+    if len(a) == 1 or len(b) == 1:  # a lone seed is taken to vary as the other system's do
+        several = max(a, b, key=len)
+        return [(several, 1 + 1 / len(several))]
+    if is_matched:
+        return [(_Seeds(a.observed - b.observed, a.resampled - b.resampled), 1 / len(a))]
+    return [(a, 1 / len(a)), (b, 1 / len(b))]
+
+
+def _draw_seeds(
+    sources: Sequence[tuple[_Seeds, float]], answer_variance: float, resamples: int
+) -> tuple[Array, Array]:
+    """For each resample: what the seeds add to a - b, and a factor for how few they are.
+
+    The factor turns a normal distribution into Student's, with Satterthwaite's degrees of freedom.
+    """
+    variance = sum(seeds.own_variance * factor for seeds, factor in sources)
+    doubt = sum((seeds.variance * factor) ** 2 / (len(seeds) - 1) for seeds, factor in sources)
+    freedom = max(1.0, (answer_variance + variance) ** 2 / max(doubt, TIE**2))
+    rng = np.random.default_rng(0)
+    luck = rng.normal(scale=variance**0.5, size=resamples)
+    return luck, np.sqrt(freedom / rng.chisquare(freedom, resamples))
+
+
+def _fractions(score: Score) -> Array:
+    """[items, 2, classes]: F1 is 2TP / (2TP + FP + FN), and both sides add up over items."""
+    counts = score.counts[:, :, score.support > 0].astype(np.uint8)
+    hits = 2 * counts[:, TP]
+    return np.stack([hits, hits + counts[:, FP] + counts[:, FN]], axis=1)
+
+
 def _macro_f1(fractions: Array) -> Array:
-    """[resamples] from [2, classes, resamples]. Over a denominator of 0 stands a 0."""
-    return np.asarray((fractions[0] / np.maximum(fractions[1], 1)).mean(axis=0))
+    """[..., resamples] from [..., 2, classes, resamples]. Over a denominator of 0 stands a 0."""
+    numerators, denominators = np.moveaxis(fractions, -3, 0)
+    return np.asarray((numerators / np.maximum(denominators, 1e-6)).mean(axis=-2))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -1,12 +1,12 @@
 """Which run a name or an id means."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import cached_property
 
 from clarity_bench.base.errors import BenchError, unknown
 from clarity_bench.base.notices import say, warn
-from clarity_bench.store.committed import committed_results, restore
+from clarity_bench.store.committed import Result, committed_results, restore
 from clarity_bench.store.record import Record, run_name
 from clarity_bench.store.run import Run
 from clarity_bench.store.workspace import Workspace
@@ -45,6 +45,10 @@ class Catalogue:
         current = (record for record in by_age if recipes[record.slot] == record.recipe)
         return list({(r.slot, r.repeat, r.split, r.inputs): r for r in current}.values())
 
+    @cached_property
+    def committed(self) -> list[Result]:
+        return committed_results()
+
     def read(self, record: Record) -> Run:
         return Run.read(self.store, record.id).rescored(self.workspace)
 
@@ -59,7 +63,7 @@ class Catalogue:
         for key in self.unreadable:
             if reference and key.startswith(reference):
                 return Run.read(self.store, key)  # which tells why it can't be read
-        results = committed_results() if committed else []
+        results = self.committed if committed else []
         records = [result.record for result in results]
         own = [record for record in records if record.benchmark == self.workspace.benchmark.name]
         # Of several committed profiles, a bare name means the one that any machine can run.
@@ -71,12 +75,30 @@ class Catalogue:
         return restore(results[records.index(record)], self.workspace)
 
     def find_seeds(self, reference: str, split: str) -> list[Record]:
-        """For an id, its run. For a name, the runs of all its seeds on that split."""
+        """For an id, its run. For a name, the stored runs of all its seeds on that split."""
         first = self.find(reference, split).record
-        if first.id.startswith(reference):
+        if not with_name(reference, [first]):
             return [first]
-        like = first.recipe, first.split, first.inputs
-        return [r for r in self.newest if (r.recipe, r.split, r.inputs) == like]
+        return _seeds_like(first, self.newest)
+
+    def seeds(self, reference: str | Run | Sequence[Run], split: str = "dev") -> list[Run]:
+        """All the seeds of a name, stored or else committed. An id or a run means only itself."""
+        if isinstance(reference, Run):
+            return [self.find(reference)]
+        if not isinstance(reference, str):
+            return list(map(self.find, _require_seeds(reference)))
+        first = self.find(reference, split, committed=True)
+        if not with_name(reference, [first.record]):
+            return [first]
+        if first.id in self.store.runs:
+            others = _seeds_like(first.record, self.newest)
+            return [first, *(self.read(record) for record in others if record.id != first.id)]
+        results = {each.record.id: each for each in self.committed}
+        others = _seeds_like(first.record, (each.record for each in self.committed))
+        return [
+            first,
+            *(restore(results[r.id], self.workspace) for r in others if r.id != first.id),
+        ]
 
     def siblings(self, record: Record) -> list[Record]:
         """The record, then the runs of its recipe and seed on any split, newest first."""
@@ -86,7 +108,7 @@ class Catalogue:
 
     def members(self, ensemble: Record) -> list[Run]:
         assert ensemble.blend is not None
-        known = {*self.store.runs.stored(), *(each.record.id for each in committed_results())}
+        known = {*self.store.runs.stored(), *(each.record.id for each in self.committed)}
         names = dict(zip(ensemble.blend.members, ensemble.blend.names, strict=True))
         if gone := [key for key in names if key not in known]:
             raise BenchError(
@@ -130,6 +152,21 @@ class Catalogue:
 def with_name(name: str, candidates: Iterable[Record]) -> list[Record]:
     """A name may leave out its profile."""
     return [r for r in candidates if r.name in (name, run_name(name, r.profile, {}))]
+
+
+def _seeds_like(first: Record, candidates: Iterable[Record]) -> list[Record]:
+    like = first.recipe, first.split, first.inputs
+    alike = (r for r in candidates if (r.recipe, r.split, r.inputs) == like)
+    return sorted(alike, key=lambda record: record.repeat)
+
+
+def _require_seeds(runs: Sequence[Run]) -> Sequence[Run]:
+    """Runs that a user gave as the seeds of one system."""
+    if not runs or not all(isinstance(run, Run) for run in runs):
+        raise BenchError("A list stands for the seeds of one system, so it must hold their runs.")
+    if len({run.id for run in runs}) < len(runs):
+        raise BenchError(f"The seeds of {runs[0].name} hold one run twice. Give each once.")
+    return runs
 
 
 def _with_id(prefix: str, candidates: Iterable[Record]) -> Record | None:
