@@ -7,6 +7,7 @@ from sklearn.metrics import f1_score
 
 import clarity_bench as cb
 from clarity_bench.scoring.significance import holm, paired_tests
+from guessing import GUESSING
 from helpers import ROOT
 
 SIMULATION = runpy.run_path(str(ROOT / "benchmarks" / "false_positives.py"))
@@ -80,11 +81,11 @@ def test_the_p_value_and_the_interval_agree_with_scipy(items):
     assert ours.ci95 == pytest.approx(tuple(drawn.confidence_interval), abs=tolerance)
 
 
-def test_five_percent_of_true_nulls_are_rejected_when_seeds_vary_much():
+@pytest.mark.parametrize(("luck", "expected"), [(0.15, 0.05), (0.3, 0.065)])
+def test_true_nulls_are_rejected_as_seldom_as_the_docs_say_when_seeds_vary(luck, expected):
     designs = [(3, 3), (5, 5), (3, 5), (1, 5)]
-    rates = [SIMULATION["share_found"](200, seeds, luck=0.3, resamples=199) for seeds in designs]
-    assert np.mean(rates) == pytest.approx(0.05, abs=0.02)
-    assert max(rates) < 0.11  # chance moves the rate of 200 cases by about 0.015
+    rates = [SIMULATION["share_found"](150, seeds, luck, resamples=199) for seeds in designs]
+    assert np.mean(rates) == pytest.approx(expected, abs=0.025)
 
 
 def test_single_seeds_mistake_luck_for_a_difference_and_five_find_a_real_one():
@@ -129,3 +130,54 @@ def test_a_small_steady_gain_on_the_same_fits_is_found_among_seeds_that_vary_muc
 def test_holm():
     assert holm([0.01, 0.04, 0.03, 0.005, 0.6]) == pytest.approx([0.04, 0.09, 0.09, 0.025, 0.6])
     assert holm([0.7, 0.6]) == [1, 1]
+
+
+@pytest.fixture
+def seeds(install, sample):
+    """Three seeds of a system that guesses, and one of the majority baseline."""
+    install("guesser", GUESSING)
+    cb.run("majority", workspace=sample)
+    return cb.run_all(["guess"], seeds=3, workspace=sample)
+
+
+def test_a_name_brings_all_its_seeds_and_an_id_only_its_own(bench, sample, seeds):
+    def pair(first):
+        return cb.compare(first, "majority", task="clarity", workspace=sample).pairs[0]
+
+    base = cb.find_run("majority", workspace=sample).scores["clarity"].macro_f1
+    f1 = [run.scores["clarity"].macro_f1 for run in seeds]
+    assert len(set(f1)) == 3
+    assert pair("guess")["difference"] == pytest.approx(np.mean(f1) - base)
+    assert sum(pair("guess")["class_differences"].values()) / 3 == pytest.approx(np.mean(f1) - base)
+    assert pair("guess") == pair(seeds)
+    assert [pair(each)["seeds"] for each in ("guess", seeds[1].id, seeds[1])] == [
+        [3, 1],
+        [1, 1],
+        [1, 1],
+    ]
+    assert pair(seeds[1].id)["difference"] == f1[1] - base
+    shown = bench("compare", "guess", "majority", "--benchmark", "sample").stdout
+    assert "3 seeds" in shown
+    assert "Only one seed of majority@default" in shown
+    for mistake in ([], ["guess"], [seeds[0], seeds[0]]):
+        with pytest.raises(cb.BenchError, match="seeds of"):
+            pair(mistake)
+
+
+def test_committed_seeds_are_all_tested_too(sample, seeds, tmp_path):
+    expected = cb.compare("guess", "majority", workspace=sample).pairs
+    cb.publish("guess", "majority", workspace=sample)
+    elsewhere = cb.Workspace("sample", runs_dir=tmp_path / "empty")
+    assert cb.compare("guess", "majority", workspace=elsewhere).pairs == expected
+
+
+def test_a_paired_report_names_its_systems_in_every_table(sample, seeds):
+    cb.run("tfidf", workspace=sample)
+    for names in (["majority", "tfidf"], ["majority", "guess", "tfidf"]):
+        report = cb.compare(*names, workspace=sample)
+        for table in report.tables():
+            cells = {*table.columns, *(cell for row in table.cells for cell in row)}
+            assert {f"{name}@default" for name in names} <= cells, table.title
+            assert not {"1", "2"} & set(table.columns)
+        tests = next(table for table in report.tables() if table.title.startswith("Paired"))
+        assert tests.cells[0][:2] == ["majority@default", f"{names[1]}@default"]

@@ -1,5 +1,7 @@
 """`bench compare`: the leaderboards, or paired tests between named runs."""
 
+from collections.abc import Sequence
+
 from clarity_bench.base.errors import BenchError, unknown
 from clarity_bench.report.comparison import Comparison
 from clarity_bench.report.leaderboard import Leaderboard, gather
@@ -46,16 +48,17 @@ def leaderboard(
 
 
 def compare(
-    *runs: str | Run,
+    *runs: str | Run | Sequence[Run],
     split: str | None = None,
     task: str | None = None,
     resamples: int = RESAMPLES,
     workspace: Workspace | None = None,
 ) -> Comparison:
-    """Test each pair of runs, on each task that they all have.
+    """Test each pair of systems over all their seeds, on each task that they all have.
 
     Args:
-        runs: Stored or committed runs, or their names or ids.
+        runs: Stored or committed runs, or their names or ids. A name brings all its seeds, and
+            a list of runs stands for the seeds of one system.
         split: Which run a name means; by default, dev.
         task: Only this one.
         resamples: Of each test and interval.
@@ -66,7 +69,8 @@ def compare(
     if not 100 <= resamples <= MAX_RESAMPLES:
         raise BenchError(f"Give from 100 to {MAX_RESAMPLES:,} resamples, not {resamples}.")
     catalogue = Catalogue(workspace or Workspace())
-    found = [catalogue.find(run, split or "dev", committed=True) for run in runs]
+    systems = [catalogue.seeds(each, split or "dev") for each in runs]
+    found = [run for seeds in systems for run in seeds]
     for run in found:
         _check(run, found[0], split)
     tasks = [name for name in found[0].scores if all(name in run.scores for run in found)]
@@ -77,7 +81,7 @@ def compare(
         raise unknown("task of all these runs", task, tasks)
     tasks = [task] if task else tasks
     require_alike(found, tasks)
-    return Comparison(found, tasks, resamples)
+    return Comparison(systems, tasks, resamples)
 
 
 def _check(run: Run, first: Run, split: str | None) -> None:

@@ -12,7 +12,7 @@ from clarity_bench.base.arrays import Array
 from clarity_bench.plugin.settings import as_typed
 from clarity_bench.report.boards import Board, ranked, run_row
 from clarity_bench.report.leaderboard import Leaderboard
-from clarity_bench.report.render.tables import Cell, Figure, Shown, Table, span
+from clarity_bench.report.render.tables import Cell, Shown, Table, span
 from clarity_bench.report.view import Report
 from clarity_bench.scoring.significance import PairedTest, holm, paired_tests
 from clarity_bench.store.committed import Result
@@ -20,6 +20,8 @@ from clarity_bench.store.record import Record
 from clarity_bench.store.run import Run
 
 FLIPS_SHOWN = 40
+CLASSES_BY_NAME = 4
+"""More classes than this don't fit side by side in a terminal."""
 Seeds = Sequence[Run]
 """The runs of one system, which differ only in their seeds."""
 
@@ -43,13 +45,9 @@ def distinct_names(records: Sequence[Record]) -> list[str]:
 @dataclass(frozen=True)
 class Comparison(Report):
     title = "Paired comparison"
-    given: Sequence[Run | Seeds]
+    systems: Sequence[Seeds]
     tasks: Sequence[str]
     resamples: int
-
-    @cached_property
-    def systems(self) -> list[Seeds]:
-        return [[each] if isinstance(each, Run) else each for each in self.given]
 
     @cached_property
     def runs(self) -> list[Run]:
@@ -139,7 +137,7 @@ class Comparison(Report):
     def tables(self) -> list[Table]:
         return [*self.leaderboard.tables(), *self._details()]
 
-    def sections(self) -> list[Table | Figure]:
+    def sections(self) -> list[Any]:
         return [*self.leaderboard.sections(), *self._details()]
 
     def sheets(self) -> list[Table]:
@@ -199,11 +197,12 @@ class Comparison(Report):
             a, b = f1
             rows: list[list[Cell]] = [[c, a[c], b[c], a[c] - b[c]] for c in labels]
             return Table(title, ["class", *self.names, "difference"], rows)
-        if len(f1) < len(labels):
-            rows = [[label, *(each[label] for each in f1)] for label in labels]
-            return Table(title, ["class", *self.names], rows, digits=2)
         rows = [[name, *each.values()] for name, each in zip(self.names, f1, strict=True)]
-        return Table(title, ["system", *labels], rows, digits=2)
+        if len(labels) <= CLASSES_BY_NAME:
+            return Table(title, ["system", *labels], rows, digits=2)
+        short = [f"c{number}" for number in range(1, len(labels) + 1)]
+        key = ", ".join(f"{column} {label}" for column, label in zip(short, labels, strict=True))
+        return Table(title, ["system", *short], rows, [f"Classes: {key}."], digits=2)
 
 
 def _class_f1(seeds: Seeds, task: str) -> dict[str, float]:

@@ -60,20 +60,21 @@ class _Seeds:
 
 
 def paired_tests(
-    systems: Sequence[Sequence[Score]],
+    systems: Sequence[Score | Sequence[Score]],
     resamples: int = RESAMPLES,
     origins: Sequence[Hashable] | None = None,
 ) -> list[PairedTest]:
     """A test for each pair. With one seed on both sides, it is the plain permutation test.
 
     Args:
-        systems: For each, the scores of its seeds.
+        systems: For each, its score or those of its seeds.
         resamples: Of each test and interval.
         origins: Equal for systems whose seeds are the same trained models, in the same order.
     """
-    scores = [score for seeds in systems for score in seeds]
+    by_system = [[each] if isinstance(each, Score) else each for each in systems]
+    scores = [score for each in by_system for score in each]
     fractions, groups = np.stack(list(map(_fractions, scores)), axis=1), scores[0].groups
-    starts = np.cumsum([len(seeds) for seeds in systems])[:-1]
+    starts = np.cumsum([len(each) for each in by_system])[:-1]
 
     drawn = _macro_f1(np.moveaxis(bootstrap(fractions, groups, resamples), 0, -1))
     observed = np.array([score.macro_f1 for score in scores])
