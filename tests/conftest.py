@@ -25,7 +25,7 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("BENCH_RUNS_DIR", str(tmp_path / "store"))
     monkeypatch.setenv("COLUMNS", "80")
     cache = tmp_path.parent / "cache"
-    monkeypatch.setattr("clarity_bench.formats.reading.user_cache_path", lambda *_, **__: cache)
+    monkeypatch.setattr("clarity_bench.data.parquet_cache.user_cache_path", lambda *_, **__: cache)
     monkeypatch.delenv("BENCH_DATA_DIR", raising=False)
     registry.plugins.cache_clear()
 
@@ -142,3 +142,14 @@ def install(tmp_path, monkeypatch):
     yield add
     for module in modules:
         sys.modules.pop(module, None)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "chrome"])), None)
+    if path is None:
+        pytest.skip("needs chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)

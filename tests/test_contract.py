@@ -11,7 +11,7 @@ import torch
 from safetensors.torch import load_file
 
 import clarity_bench as cb
-from clarity_bench.formats import streams
+from clarity_bench.runs import labelling
 from helpers import ROOT, edit_rows, new_model, plugin, probabilities
 
 SAMPLE = "--benchmark", "sample"
@@ -145,7 +145,7 @@ def test_an_example_carries_the_other_questions_of_its_answer(sample):
 def test_a_files_other_questions_do_not_depend_on_its_batches(sample, install, monkeypatch):
     install("counting", plugin("counting", COUNTING))
     assert len(cb.check_system("counting")) == 5
-    monkeypatch.setattr(streams, "BATCH", 2)
+    monkeypatch.setattr(labelling, "BATCH", 2)
     Path("in.csv").write_text("question,answer\nA?,One\nB?,Two\nC?,Three\nD?,One\nE?,One\nF?,Two\n")
     cb.predict(cb.run("counting", workspace=sample), "in.csv", "out.csv")
     labels = sample.benchmark.task("clarity").labels

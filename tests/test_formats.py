@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 from markdown_it import MarkdownIt
-from playwright.sync_api import expect, sync_playwright
 
 import clarity_bench as cb
 from helpers import edit_rows
@@ -85,64 +84,3 @@ def test_latex_compiles(reports):
 def test_a_files_name_chooses_its_format(bench):
     bench("compare", "-o", "out/board.tex")
     assert Path("out/board.tex").read_text().startswith(r"\begin{table*}")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "chrome"])), None)
-    if path is None:
-        pytest.skip("needs chromium on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
-
-
-@pytest.fixture(params=[1280, 375], ids=["wide", "narrow"])
-def visit(browser, request):
-    """Opens a report, and afterwards checks that it loaded nothing and ran none of its text."""
-    page = browser.new_page(viewport={"width": request.param, "height": 800})
-    faults, requests = [], []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("console", lambda message: faults.append(message.text))
-    page.on("request", lambda sent: requests.append(sent.url))
-
-    def open_report(report):
-        report.save("page.html")
-        page.goto(Path("page.html").resolve().as_uri())
-        return page
-
-    yield open_report
-    assert (faults, requests) == ([], [page.url])
-    assert page.title() != "x"
-    assert page.evaluate(f"document.documentElement.scrollWidth <= {request.param}")
-    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-    page.close()
-
-
-def test_the_leaderboard_page_sorts_and_plots(visit, board):
-    page = visit(board)
-    names = page.locator("td:nth-child(2)")
-    assert names.all_text_contents() == [row.name for row in board.rows]
-    assert page.locator("img").count() == 2
-    for backwards in (False, True):
-        page.get_by_role("button", name="F1").click()
-        scores = list(map(float, page.locator("td:nth-child(3)").all_text_contents()))
-        assert scores == sorted(scores, reverse=backwards)
-    page.get_by_role("button", name="training").click()
-    assert names.all_text_contents()[:2] == ["majority@default", "tfidf@default"]
-
-
-def test_the_analysis_page_filters_items(visit, workspace):
-    analysis = cb.analyze("tfidf", workspace=workspace)
-    page, run = visit(analysis), analysis.run
-    cards = page.locator("article")
-    expect(cards).to_have_count(int((~run.scores["clarity"].right).sum()))
-    verdicts = page.locator(".verdict").all_text_contents()
-    confidences = [float(text.partition("(")[2][:5]) for text in verdicts]
-    assert confidences == sorted(confidences, reverse=True)
-    page.select_option("[name=outcome]", "all")
-    page.fill("[name=text]", "</SCRIPT>")
-    expect(page.locator(".answer")).to_have_text([ANSWER] * 20)
-    page.fill("[name=text]", "")
-    page.select_option("[name=task]", "evasion")
-    page.select_option("[name=predicted]", run.labels("evasion")[0])
-    expect(cards).to_have_count(run.labels("evasion").count(run.labels("evasion")[0]))

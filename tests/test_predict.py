@@ -10,7 +10,7 @@ import pyarrow.parquet
 import pytest
 
 import clarity_bench as cb
-from clarity_bench.formats import streams
+from clarity_bench.runs import labelling
 from helpers import probabilities
 
 SAMPLE = "--benchmark", "sample"
@@ -23,7 +23,7 @@ def run(sample):
 
 @pytest.fixture
 def rows(sample, monkeypatch):
-    monkeypatch.setattr(streams, "BATCH", 7)
+    monkeypatch.setattr(labelling, "BATCH", 7)
     return [
         {
             "No": f"00{n}",
@@ -66,8 +66,10 @@ def test_a_file_keeps_its_rows_and_gains_the_runs_labels(bench, run, rows, kind)
     elif kind == "parquet":
         found = pyarrow.parquet.read_table(output).to_pylist()
     else:
+        title = "\ufeffInterviews, May;;\r\n\r\n".encode() * (kind == "excel.csv")
+        assert output.read_bytes().startswith(title)
+        output.write_bytes(output.read_bytes().removeprefix(title))
         found = read(output, separator)
-        assert output.read_text().startswith("\ufeff") == (kind == "excel.csv")
     assert [dict(list(row.items())[:5]) for row in found] == rows
     assert [row["predicted_evasion"] for row in found] == run.labels("evasion")
     replies = [float(row["predicted_clarity_Clear Reply"]) for row in found]
@@ -94,9 +96,9 @@ def test_a_saved_system_needs_no_store_and_takes_any_answer(
         shutil.rmtree(gone, ignore_errors=True)
     Path("first").rename("moved")
     write("in.csv", [*rows, rows[0] | {"Answer": ""}, rows[0] | {"Answer": "Well, no. " * 25_000}])
-    assert cb.predict("moved", "in.csv", "in.csv") == 32
-    assert [row["predicted_clarity"] for row in read("in.csv")[:30]] == run.labels("clarity")
-    assert all(row["predicted_clarity"] for row in read("in.csv"))
+    assert cb.predict("moved", "in.csv", "out.csv") == 32
+    assert [row["predicted_clarity"] for row in read("out.csv")[:30]] == run.labels("clarity")
+    assert all(row["predicted_clarity"] for row in read("out.csv"))
     next(Path("moved").rglob("*.safetensors")).write_bytes(b"")
     assert "is damaged" in bench.refusal("predict", "moved", "in.csv")
 
@@ -120,17 +122,15 @@ def test_other_column_names(bench, run):
     ("content", "message"),
     [
         (b"question,answer\n", "no rows"),
-        (b'[\n {"question": "Why?", "answer": "No"}]', "JSON Lines"),
-        (b'question,answer\nWhy?,"Because\nWho?,Me\n', "line 2: unexpected end"),
+        (b'question,answer\nWhy?,"Because\nWho?,Me\n', "line 2: a cell starts with a quote"),
         (b"question,answer\nWhy?,Well, because\n", "line 2: 3 cells"),
-        (b"question,answer\nWhy?,caf\xe9\n", "UTF-8"),
         (b"question,answer,predicted_clarity\nWhy?,No,x\n", "--prefix"),
     ],
 )
 def test_a_bad_file_leaves_the_output_as_it_was(bench, run, content, message):
     Path("in.csv").write_bytes(content)
     Path("out.csv").write_text("mine")
-    assert message in bench.refusal("predict", run.id, "in.csv", "-o", "out.csv")
+    assert message in bench.refusal("predict", run.id, "in.csv", "-o", "out.csv", "--force")
     assert Path("out.csv").read_text() == "mine"
 
 

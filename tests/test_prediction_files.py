@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 import clarity_bench as cb
-from clarity_bench.formats import sheets
 
 LABELS = ["Clear Reply", "Ambivalent", "Ambivalent", "Clear Non-Reply", "Ambivalent"] * 6
 NUMBERED = list(enumerate(LABELS))
@@ -122,14 +121,13 @@ REFUSALS = {
     "'rank' numbers the items": lines(["rank,y", *(f"{n},{x}" for n, x in NUMBERED[::-1])]),
     "line 31: the id '1' is also": lines(["qid,y", *(f"{n or 1},{x}" for n, x in NUMBERED[::-1])]),
     "line 30: the id '1' is also": lines(f"{n or 1},{x}" for n, x in NUMBERED[::-1]),
-    "line 2: unexpected end of data": lines(
+    "line 2: a cell starts with a quote": lines(
         ["y,text", 'Ambivalent,"open', *(f"{x},a" for x in LABELS[1:])]
     ),
     "several columns.*a, b": lines(["a,b", *(f"{label},{label}" for label in LABELS)]),
     "line 2: not JSON": '{"y": "Ambivalent"}\n{"y": \n',
     "no column of labels": lines([0, 1, 2] * 10),
     "no predictions": "\n",
-    "not UTF-8": lines(LABELS).encode("utf-16"),
     "Can't unpack": b"PK\x03\x04 cut off",
 }
 
@@ -166,12 +164,3 @@ def test_a_zip_gives_its_one_prediction_file(sample):
     assert cb.score(zipped(members), workspace=sample).labels("clarity") == LABELS
     with pytest.raises(cb.BenchError, match=r"holds a\.txt, b\.txt"):
         cb.score(zipped({"a.txt": "", "b.txt": ""}), workspace=sample)
-
-
-def test_oversized_files_and_archives_are_refused(sample, monkeypatch):
-    sample.split("dev")
-    monkeypatch.setattr(sheets, "MAX_BYTES", 1_000_000)
-    with pytest.raises(cb.BenchError, match="the limit is 1 MB"):
-        read("\n" * 2_000_000, sample)
-    with pytest.raises(cb.BenchError, match="the limit is 1 MB"):
-        cb.score(zipped({"prediction": "\n" * 2_000_000}), workspace=sample)

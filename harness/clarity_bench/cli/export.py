@@ -13,6 +13,7 @@ from clarity_bench.cli import options
 @click.option("--task", required=True, help="Each task has its own submission.")
 @click.option("-o", "--output", type=options.FILE, required=True, help="The zip to write.")
 @click.option("--split", default="test", show_default=True, help="The split to submit.")
+@options.force_option
 @options.device_option
 @click.option("--format", type=click.Choice(["terminal", "json"]), default="terminal")
 @options.with_workspace

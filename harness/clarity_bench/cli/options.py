@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 Command = Callable[..., None]
 FORMATS = ("terminal", "json", "markdown", "latex", "csv")
+FORCE = "Let -o replace a file of another kind."
 FILE = click.Path(dir_okay=False, path_type=Path)
 
 
@@ -44,15 +45,22 @@ def with_workspace(command: Command) -> Command:
 def with_output(command: Command) -> Command:
     """Pass the command a `format` and an `output`, for `show`."""
     formats = click.Choice([*FORMATS, "html"], case_sensitive=False)
+    command = click.option("--force", is_flag=True, expose_value=False, callback=_keep, help=FORCE)(
+        command
+    )
     command = click.option("-o", "--output", type=FILE, help="Write to this file.")(command)
     return click.option("--format", type=formats, help="By default, the file's own.")(command)
+
+
+def _keep(ctx: click.Context, param: click.Parameter, force: bool) -> None:
+    ctx.meta["force"] = force
 
 
 def show(report: "Report", format: str | None, output: Path | None) -> None:
     if output is None:
         click.echo(report.render(format or "terminal"))
     else:
-        report.save(output, format)
+        report.save(output, format, force=click.get_current_context().meta["force"])
         say(f"Wrote {output}.")
 
 
@@ -75,6 +83,7 @@ def _assignments(ctx: click.Context, param: click.Parameter, pairs: list[str]) -
 format_option = click.option(
     "--format", type=click.Choice(FORMATS, case_sensitive=False), default="terminal"
 )
+force_option = click.option("--force", is_flag=True, help=FORCE)
 device_option = click.option(
     "--device", default="auto", show_default=True, help="auto, cpu, cuda, cuda:N or mps."
 )

@@ -13,12 +13,13 @@ if TYPE_CHECKING:
 @click.command("predict")
 @click.argument("run")
 @click.argument("file", type=options.FILE, required=False)
-@click.option("-o", "--output", type=options.FILE, help="In FILE's format.  [default: stdout]")
+@click.option("-o", "--output", type=options.FILE, help="The file to write.  [default: stdout]")
 @click.option("--question", help="In place of FILE: one question.")
 @click.option("--answer", help="In place of FILE: its answer.")
 @click.option("--question-column", help="If FILE has another name for it.")
 @click.option("--answer-column", help="If FILE has another name for it.")
 @click.option("--prefix", default="predicted", show_default=True, help="Of the added columns.")
+@options.force_option
 @options.set_option
 @options.device_option
 @click.option("--format", type=click.Choice(["terminal", "json"]), help="For one pair.")
@@ -45,9 +46,7 @@ def command(
         predict(run, file, settings=settings, device=device, workspace=workspace, **arguments)
         return
     if file or question is None or answer is None or arguments["output"]:
-        raise click.UsageError(
-            "Give either FILE (with -o; it keeps its format), or --question and --answer."
-        )
+        raise click.UsageError("Give either FILE (with -o), or --question and --answer.")
     found = load(run, settings=settings, device=device, workspace=workspace).label(question, answer)
     rows = [
         [task, each["label"] or "no valid label", (each["probabilities"] or {}).get(each["label"])]

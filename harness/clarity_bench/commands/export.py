@@ -1,11 +1,13 @@
 """`bench export`: write a run's labels as a submission to the shared task."""
 
 from pathlib import Path
-from zipfile import ZIP_DEFLATED, ZipFile
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from clarity_bench.base.errors import BenchError, unknown
-from clarity_bench.base.files import PathLike, replacing
+from clarity_bench.base.files import PathLike
 from clarity_bench.data.declaration import HELD_OUT
+from clarity_bench.formats.archives import SUBMISSION
+from clarity_bench.formats.destination import open_output
 from clarity_bench.runs.reuse import on_split
 from clarity_bench.store.catalogue import Catalogue
 from clarity_bench.store.run import Run
@@ -18,6 +20,7 @@ def export(
     output: PathLike,
     split: str = "test",
     *,
+    force: bool = False,
     device: str = "auto",
     workspace: Workspace | None = None,
 ) -> Run:
@@ -28,6 +31,7 @@ def export(
         task: Each task has its own submission.
         output: The zip to write.
         split: The split to submit.
+        force: Replace a file that isn't a submission.
         device: Where the run's fits predict it, if they haven't yet.
         workspace: The benchmark, the data and the store.
     """
@@ -47,6 +51,17 @@ def export(
             f"{run.name} has no valid label for item {run.items.ids[labels.index(None)]}, "
             "and a submission needs one for each item."
         )
-    with replacing(Path(output)) as draft, ZipFile(draft, "w", ZIP_DEFLATED) as archive:
-        archive.writestr("prediction", "".join(f"{label}\n" for label in labels))
+    with (
+        open_output(Path(output), ".zip", force=force, is_earlier_output=_is_submission) as sink,
+        ZipFile(sink, "w", ZIP_DEFLATED) as archive,
+    ):
+        archive.writestr(SUBMISSION, "".join(f"{label}\n" for label in labels))
     return run
+
+
+def _is_submission(path: Path) -> bool:
+    try:
+        with ZipFile(path) as archive:
+            return archive.namelist() == [SUBMISSION]
+    except BadZipFile:
+        return False

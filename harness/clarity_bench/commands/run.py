@@ -12,7 +12,7 @@ from clarity_bench.base.errors import BenchError
 from clarity_bench.base.files import PathLike, replacing
 from clarity_bench.base.hardware import Device
 from clarity_bench.data.extra import read_extra, refuse_repeats
-from clarity_bench.formats.sheets import read_bytes
+from clarity_bench.formats.reading import read_bytes
 from clarity_bench.plugin.system import System
 from clarity_bench.report.dry_run import DryRun
 from clarity_bench.runner.selection import choose_device

@@ -9,10 +9,12 @@ import numpy as np
 
 from clarity_bench.base.errors import BenchError, MissingData, first_line, unknown
 from clarity_bench.data.declaration import Benchmark, SplitSource, Task
+from clarity_bench.data.locations import data_folder
+from clarity_bench.data.parquet_cache import read_parquet
 from clarity_bench.data.split import Example, Indices, Split, with_other_questions
 from clarity_bench.formats import sheets
 from clarity_bench.formats.names import normalise_name
-from clarity_bench.formats.reading import read_sheet
+from clarity_bench.formats.reading import open_source, read_sheet
 from clarity_bench.formats.sheets import Sheet, SheetRow
 
 HUB_SECONDS = 5
@@ -27,7 +29,7 @@ def load_split(
     benchmark: Benchmark, name: str, data_dir: Path | None = None, *, download: bool = True
 ) -> Split:
     source = benchmark.splits[name]
-    folder = _folder(benchmark, data_dir)
+    folder = data_folder(benchmark, data_dir)
     shards = []
     for file in source.file:
         path = folder / file if folder else _from_hub(benchmark, file, source.on_hub, download)
@@ -49,20 +51,13 @@ def load_split(
     return Split(ids, with_other_questions(split.examples), gold, split.descriptive)
 
 
-def _folder(benchmark: Benchmark, data_dir: Path | None) -> Path | None:
-    """None stands for the hub. One benchmark's copy must never pass for another's."""
-    if benchmark.hub is None:
-        return benchmark.folder
-    if data_dir is None:
-        return None
-    copy = data_dir / (benchmark.copy_in or benchmark.name)
-    return None if data_dir.is_dir() and not copy.exists() else copy
-
-
 def _read_shard(benchmark: Benchmark, source: SplitSource, path: Path) -> Split:
     columns = benchmark.columns
     texts = [columns.question, columns.answer, columns.full_question or columns.question]
-    table = read_sheet(path, chain(texts, *source.gold.values()), str(path))
+    if path.suffix.lower() == ".parquet":
+        table = read_parquet(path)
+    else:
+        table = read_sheet(path, chain(texts, *source.gold.values()), str(path))
 
     def cells(name: str) -> list[str]:
         remedy = "Rename the column, or declare its name in benchmarks.toml."
@@ -106,7 +101,8 @@ def _from_hub(benchmark: Benchmark, file: str, on_hub: bool, download: bool) -> 
 
 
 def _read_gold_file(task: Task, path: Path, count: int) -> Indices:
-    lines = sheets.decode(sheets.read_bytes(path), str(path)).splitlines()
+    with open_source(path) as source:
+        lines = source.text().splitlines()
     rows = [SheetRow(number, re.split(r"[,;\t]", line)) for number, line in enumerate(lines, 1)]
     rows = [row for row in rows if any(map(normalise_name, row.cells))]
     width = max((len(row.cells) for row in rows), default=1)

@@ -10,8 +10,8 @@ from clarity_bench.base.errors import BenchError, unknown
 from clarity_bench.data.declaration import Benchmark, Task
 from clarity_bench.data.split import Indices, Split
 from clarity_bench.formats import alignment
-from clarity_bench.formats.archives import read_text
 from clarity_bench.formats.names import normalise_name
+from clarity_bench.formats.reading import open_source
 from clarity_bench.formats.sheets import SheetRow
 
 GOLD_WORDS = ("gold", "true", "truth", "actual", "reference", "expected")
@@ -21,11 +21,11 @@ LEAST_SHARE = 0.1
 
 class PredictionFile:
     def __init__(self, path: Path, benchmark: Benchmark, split: Split) -> None:
-        text, self.name = read_text(path)
         self.benchmark, self.split = benchmark, split
         tasks = benchmark.tasks.values()
         is_label = cache(lambda cell: any(task.index(cell) is not None for task in tasks))
-        self.table = alignment.parse(text, self.name, is_label, len(split))
+        with open_source(path) as source:
+            self.name, self.table = source.name, alignment.parse(source, is_label, len(split))
         self.header = self.table.header
         if not self.table.rows:
             raise BenchError(f"{self.name} holds no predictions. Check that it is the right file.")

@@ -1,12 +1,13 @@
 """Find the header of a prediction file, and the row of each item."""
 
-import io
 import re
 from collections.abc import Callable, Sequence
 
 from clarity_bench.base.errors import BenchError
 from clarity_bench.formats import sheets
+from clarity_bench.formats.limits import Limit
 from clarity_bench.formats.names import normalise_name
+from clarity_bench.formats.reading import Source
 from clarity_bench.formats.sheets import Sheet, SheetRow
 
 Key = int | str
@@ -16,15 +17,19 @@ UNNAMED = ("", "unnamed:0")
 """What pandas calls its own row numbers. They are ids only if the file has no others."""
 DISTINCT_SHARE = 0.75
 """A column with this many distinct values may be meant as ids."""
+SPARE_ROWS = 50_000
+"""So many are read in any case, to say what is wrong with them."""
 HEADINGS = ("pred", "label", "class")
 ADVICE = "Check --split, and give each item one prediction."
 
 
-def parse(text: str, name: str, is_label: Callable[[str], bool], items: int) -> Sheet:
+def parse(source: Source, is_label: Callable[[str], bool], items: int) -> Sheet:
     """Set the header, if there is one, apart from the rows, and drop any title above it."""
-    if sheets.is_json(text):
-        return sheets.json_sheet(text, name)
-    rows = list(sheets.delimited(io.StringIO(text, newline=None), name, is_label)[1])
+    header, stream, _ = source.rows(is_label)
+    most = Limit(max(2 * items, SPARE_ROWS), f"rows for a split of {items:,} items", ADVICE)
+    rows = sheets.hold(stream, source.name, most)
+    if header:
+        return Sheet(header, rows)
     head = rows[: sheets.HEAD]
     width = max((len(row.cells) for row in head), default=0)
     hits = [sum(is_label(row.cell(place)) for row in head) for place in range(width)]

@@ -1,46 +1,64 @@
-"""The text of a prediction file, which may be the one file in a zip."""
+"""Zips: that of a submission, and the one that a workbook is."""
 
-import io
-import zipfile
+import shutil
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path, PurePosixPath
+from zipfile import BadZipFile, ZipFile, ZipInfo
 
 from clarity_bench.base.errors import BenchError, first_line
-from clarity_bench.formats.sheets import check_size, decode, read_bytes
+from clarity_bench.formats import limits
 
-MAX_MEMBERS = 10_000
-
-
-def read_text(path: Path) -> tuple[str, str]:
-    """The text, and its name for messages."""
-    data, name = read_bytes(path), str(path)
-    if data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        try:
-            data, name = _only_member(data, name)
-        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
-            raise BenchError(f"Can't unpack {path}: {first_line(error)}. Zip it again.") from error
-    return decode(data, name), name
+MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
+SUBMISSION = "prediction"
+"""The name of the one file in a submission."""
 
 
-def _only_member(data: bytes, name: str) -> tuple[bytes, str]:
-    if data.count(b"PK\x01\x02") > MAX_MEMBERS:
-        raise BenchError(f"{name} holds over {MAX_MEMBERS:,} files. Zip the predictions alone.")
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        if "[Content_Types].xml" in archive.namelist():
-            raise BenchError(f"{name} is an Office document. Save its sheet as CSV.")
-        members = [each for each in archive.infolist() if not _is_clutter(each)]
-        official = [each for each in members if PurePosixPath(each.filename).name == "prediction"]
-        if len(official or members) != 1:
-            listed = ", ".join(each.filename for each in members[:8]) or "nothing"
-            raise BenchError(f"{name} must hold one prediction file, and holds {listed}.")
-        (member,) = official or members
-        name = f"{name} ({member.filename})"
-        check_size(name, member.file_size)
-        with archive.open(member) as file:
-            return file.read(member.file_size), name
+@contextmanager
+def open_zip(path: Path, name: str) -> Iterator[ZipFile]:
+    """The sizes that a zip states can be trusted, since `zipfile` reads no further."""
+    with path.open("rb") as file:
+        blocks = iter(partial(file.read, 2**20), b"")
+        limits.MEMBERS.check(sum(block.count(b"PK\x01\x02") for block in blocks), name)
+    try:
+        with ZipFile(path) as archive:
+            unpacked = sum(member.file_size for member in archive.infolist())
+            limits.BYTES.check(unpacked, f"{name}, unpacked")
+            if unpacked > limits.SMALL_BYTES:
+                limits.PACKING.check(unpacked // path.stat().st_size, f"{name}, unpacked")
+            yield archive
+    except (BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError) as error:
+        raise BenchError(f"Can't unpack {name}: {first_line(error)}. Save it again.") from error
 
 
-def _is_clutter(member: zipfile.ZipInfo) -> bool:
+def is_workbook(archive: ZipFile, name: str) -> bool:
+    members = set(archive.namelist())
+    if "xl/workbook.xml" in members:
+        return True
+    if members & {"[Content_Types].xml", "mimetype", "Index/Document.iwa"}:
+        raise BenchError(
+            f"{name} is an office document of a kind that can't be read. Save a sheet as .xlsx or "
+            "CSV, and a transcript as plain text."
+        )
+    return False
+
+
+def extract_only_member(archive: ZipFile, name: str, target: Path) -> str:
+    """Gives the member's name."""
+    members = [each for each in archive.infolist() if not _is_clutter(each)]
+    official = [each for each in members if PurePosixPath(each.filename).name == SUBMISSION]
+    if len(official or members) != 1:
+        listed = ", ".join(each.filename for each in members[:8]) or "nothing"
+        raise BenchError(f"{name} must hold one file, and holds {listed}.")
+    (member,) = official or members
+    with archive.open(member) as packed, target.open("wb") as file:
+        shutil.copyfileobj(packed, file)
+    return member.filename
+
+
+def _is_clutter(member: ZipInfo) -> bool:
     """A folder, or what macOS and Windows add to an archive."""
     parts = PurePosixPath(member.filename.replace("\\", "/")).parts
     added = ("__MACOSX", "Thumbs.db", "desktop.ini")

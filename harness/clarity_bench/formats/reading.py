@@ -1,64 +1,194 @@
-"""Read a whole data file as a table of text."""
+"""The one reader of users' files. It goes by a file's contents, whatever its name ends in."""
 
-import glob
-import io
-import json
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
+from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Literal, TextIO
 
-from platformdirs import user_cache_path
+from clarity_bench.base.errors import BenchError
+from clarity_bench.formats import archives, delimited, limits, records
+from clarity_bench.formats.names import normalise_name
+from clarity_bench.formats.sheets import HEAD, Layout, Sheet, SheetRow, SheetStream, filled, hold
+from clarity_bench.formats.text import BLOCK, decoding, encoding_of, with_plain_newlines
 
-from clarity_bench.base.errors import BenchError, first_line
-from clarity_bench.base.files import checksums, digest, replacing
-from clarity_bench.formats import sheets
-from clarity_bench.formats.sheets import Sheet, SheetRow
+Kind = Literal["text", "json", "workbook", "parquet"]
+PARQUET = b"PAR1"
+START = 4096
+"""The characters that tell JSON from other text."""
+OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+
+
+@contextmanager
+def open_source(path: Path, name: str | None = None) -> Iterator["Source"]:
+    """A file, a pipe, or the one file in a zip. `name` is for messages."""
+    with ExitStack() as stack:
+        with _reading(name or str(path)):
+            source = Source(path, name or str(path), stack)
+        yield source
 
 
 def read_sheet(path: Path, columns: Iterable[str], name: str) -> Sheet:
-    """`columns` tell the header of a text file from a title, and `name` is for messages."""
-    table = _read_parquet(path) if is_parquet(path) else _read_text(path, columns, name)
+    """A whole file. `columns` tell its header from a title."""
+    with open_source(path, name) as source:
+        header, rows, _ = source.sheet(columns)
+        table = Sheet(header, hold(rows, name))
     if not table.rows:
         raise BenchError(f"{name} has no rows. Check that it is the right file.")
     return table
 
 
-def is_parquet(path: Path) -> bool:
-    return path.suffix.lower() == ".parquet"
+def read_bytes(path: Path) -> bytes:
+    with _reading(str(path)), path.open("rb") as file:
+        limits.BYTES.check(path.stat().st_size, str(path))
+        data = file.read(limits.BYTES.most + 1)  # a pipe has no size beforehand
+    limits.BYTES.check(len(data), str(path))
+    return data
 
 
-def _read_text(path: Path, columns: Iterable[str], name: str) -> Sheet:
-    text = sheets.decode(sheets.read_bytes(path), name)
-    if sheets.is_json(text):
-        return sheets.json_sheet(text, name)
-    _, header, rows = sheets.headed(io.StringIO(text, newline=None), name, columns)
-    return Sheet(header, list(rows))
+class Source:
+    """It can be read any number of times, also at once."""
+
+    def __init__(self, path: Path, name: str, stack: ExitStack) -> None:
+        self.name, self._path, self._stack = name, path, stack
+        self._is_named_json_lines = path.suffix.lower() in (".jsonl", ".ndjson")
+        if not path.is_file():
+            self._path = self._copy_pipe()
+        self.kind = self._find_kind()
+
+    def text(self) -> str:
+        """The whole of a text file."""
+        if self.kind not in ("text", "json"):
+            raise BenchError(f"{self.name} isn't plain text. Save it as text.")
+        limits.TEXT_BYTES.check(self._path.stat().st_size, self.name)
+        with decoding(self.name):
+            return with_plain_newlines(self._open().read())
+
+    def rows(self, is_known: Callable[[str], bool]) -> SheetStream:
+        """With any titles and header still among the rows. Known cells are labels or names."""
+        if self.kind == "json":
+            return self._json(is_known)
+        if self.kind == "text":
+            return delimited.read(self._open(), self.name, is_known)
+        file = self._stack.enter_context(self._path.open("rb"))
+        if self.kind == "parquet":
+            from clarity_bench.formats import parquet
+
+            return parquet.read(file, self.name)
+        from clarity_bench.formats import workbooks
+
+        return workbooks.read(file, self.name, is_known)
+
+    def header(self, columns: Iterable[str]) -> list[str]:
+        """That of `sheet`, also for a text that turns out to be prose."""
+        names = set(map(normalise_name, columns))
+        header, rows, _ = self.rows(lambda cell: normalise_name(cell) in names)
+        head: list[SheetRow] = []
+        with suppress(delimited.StrayQuote):
+            head.extend(islice(rows, 0 if header else HEAD))
+        return head[_header_place(head, names)].cells if head else header
+
+    def sheet(self, columns: Iterable[str]) -> SheetStream:
+        """The rows under the header, which is the row that names the most of these columns."""
+        names = set(map(normalise_name, columns))
+        header, rows, layout = self.rows(lambda cell: normalise_name(cell) in names)
+        if header or not (head := list(islice(rows, HEAD))):
+            return SheetStream(header, rows, layout)
+        start = _header_place(head, names)
+        header, body = head[start].cells, head[start + 1 :]
+        if self.kind == "workbook":  # a column there may have no name
+            header = header + [""] * (max(len(row.cells) for row in head[start:]) - len(header))
+        rows = self._under(header, chain(body, rows))
+        return SheetStream(header, rows, layout._replace(titles=_above(head[: start + 1])))
+
+    def _under(self, header: list[str], rows: Iterable[SheetRow]) -> Iterator[SheetRow]:
+        remedy = "Put quotes around text that holds the separator."
+        for row in rows:
+            if any(map(str.strip, row.cells[len(header) :])):
+                raise BenchError(
+                    f"{self.name}, line {row.line}: {len(row.cells)} cells under {len(header)} "
+                    f"columns. {remedy if self.kind == 'text' else 'Give each column a name.'}"
+                )
+            if row.cells != header:  # files that were joined repeat it
+                yield row
+
+    def _json(self, is_known: Callable[[str], bool]) -> SheetStream:
+        """The first pass finds the columns."""
+        with decoding(self.name):
+            if is_lines := records.is_json_lines(self._open(), self._is_named_json_lines):
+                passes = [records.from_lines(self._open(), self.name) for _ in range(2)]
+            else:
+                limits.JSON_BYTES.check(self._path.stat().st_size, self.name)
+                document = records.parse_document(self._open().read(), self.name)
+                passes = [records.from_document(document, self.name, is_known) for _ in range(2)]
+        header = records.keys_of(passes[0], self.name)
+        rows = (SheetRow.of(line, list(map(record.get, header))) for line, record in passes[1])
+        layout = Layout(".jsonl" if is_lines else ".json")
+        return SheetStream(header, filled(rows, self.name), layout)
+
+    @cached_property
+    def _encoding(self) -> str:
+        return encoding_of(self._path, self.name)
+
+    def _open(self) -> TextIO:
+        return self._stack.enter_context(self._path.open(encoding=self._encoding, newline=""))
+
+    def _magic(self) -> bytes:
+        with self._path.open("rb") as file:
+            return file.read(4)
+
+    def _scratch(self) -> Path:
+        return Path(self._stack.enter_context(TemporaryDirectory())) / "file"
+
+    def _copy_pipe(self) -> Path:
+        copy = self._scratch()
+        with self._path.open("rb") as pipe, copy.open("wb") as file:
+            while block := pipe.read(BLOCK):
+                file.write(block)
+                limits.BYTES.check(file.tell(), self.name)
+        return copy
+
+    def _find_kind(self, *, may_unpack: bool = True) -> Kind:
+        magic = self._magic()
+        if magic == PARQUET:
+            return "parquet"
+        if magic == OLD_OFFICE:
+            raise BenchError(
+                f"{self.name} is an old Office file, or has a password. Save it as a plain .xlsx."
+            )
+        if magic not in archives.MAGIC:
+            with decoding(self.name):
+                return "json" if records.is_json(self._open().read(START)) else "text"
+        with archives.open_zip(self._path, self.name) as archive:
+            if archives.is_workbook(archive, self.name):
+                return "workbook"
+            if not may_unpack:
+                raise BenchError(f"{self.name} is a zip within a zip. Unpack it.")
+            self._path = self._scratch()
+            self.name += f" ({archives.extract_only_member(archive, self.name, self._path)})"
+        return self._find_kind(may_unpack=False)
 
 
-def _read_parquet(path: Path) -> Sheet:
-    """Importing `datasets` takes a second, so what it read is kept under the file's checksum."""
-    key = digest(checksums(path.parent, [path]))
-    kept = user_cache_path("clarity-bench", appauthor=False) / f"{key}.json"
+def _header_place(head: list[SheetRow], names: set[str]) -> int:
+    matches = [len(names.intersection(map(normalise_name, row.cells))) for row in head]
+    return matches.index(max(matches))
+
+
+def _above(rows: list[SheetRow]) -> list[Sequence[object]]:
+    """What lies above the last of these rows."""
+    found: list[Sequence[object]] = []
+    line = 1
+    for row in rows:
+        found += [*[[]] * (row.line - line), row.values or row.cells]
+        line = row.line + 1 + sum(cell.count("\n") for cell in row.cells)
+    return found[:-1]
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
     try:
-        columns = json.loads(kept.read_bytes())
-    except (OSError, ValueError):
-        columns = _load_with_datasets(path)
-        with suppress(BenchError), replacing(kept) as draft:
-            draft.write_text(json.dumps(columns))
-    rows = enumerate(zip(*columns.values(), strict=True), 1)
-    return Sheet(list(columns), [SheetRow(number, list(row)) for number, row in rows])
-
-
-def _load_with_datasets(path: Path) -> dict[str, list[str]]:
-    import datasets
-
-    datasets.disable_progress_bars()
-    with TemporaryDirectory() as cache:  # its own cache goes by a file's date, and could go stale
-        try:
-            file = glob.escape(str(path))
-            data = datasets.Dataset.from_parquet(file, cache_dir=cache, keep_in_memory=True)
-        except Exception as error:
-            cause = first_line(error.__cause__ or error)
-            raise BenchError(f"Can't read {path}: {cause}. Get a whole copy of it.") from error
-    return {name: list(map(sheets.as_text, cells)) for name, cells in data.to_dict().items()}
+        yield
+    except OSError as error:
+        raise BenchError(f"Can't read {name}: {error.strerror}. Check the path.") from error

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from clarity_bench.base.errors import BenchError, unknown
-from clarity_bench.base.files import replacing
+from clarity_bench.formats.destination import open_output
 from clarity_bench.report.render import tables
 from clarity_bench.report.render.tables import Figure, Table
 
@@ -65,14 +65,18 @@ class Report(ABC):
             map(WRITERS[format], self.sheets() if format == "csv" else self.tables())
         )
 
-    def save(self, path: str | PathLike[str], format: str | None = None) -> None:
+    def save(
+        self, path: str | PathLike[str], format: str | None = None, *, force: bool = False
+    ) -> None:
         """Write a file, by default in the format that its name ends in."""
         path = Path(path)
         if format is None and path.suffix.lower() not in SUFFIXES:
             raise BenchError(f"End the name of {path} in {', '.join(SUFFIXES)}, or give --format.")
-        text = self.render(format or SUFFIXES[path.suffix.lower()])
-        with replacing(path) as draft:
-            draft.write_text(click.unstyle(text) + "\n", "utf-8")
+        format = format or SUFFIXES[path.suffix.lower()]
+        text = click.unstyle(self.render(format)) + "\n"
+        suffix = next(suffix for suffix, each in SUFFIXES.items() if each == format)
+        with open_output(path, suffix, force=force) as sink:
+            sink.write(text.encode(errors="backslashreplace"))
 
     def __str__(self) -> str:
         return self.render()

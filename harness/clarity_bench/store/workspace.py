@@ -11,6 +11,8 @@ from clarity_bench.base.errors import BenchError, MissingData, unknown
 from clarity_bench.base.files import PathLike
 from clarity_bench.base.notices import warn
 from clarity_bench.data.declaration import benchmarks
+from clarity_bench.data.locations import data_files
+from clarity_bench.formats.destination import protect
 from clarity_bench.plugin.registry import declarations
 from clarity_bench.store.folders import Store
 
@@ -40,6 +42,8 @@ class Workspace:
         self._splits: dict[str, Split] = {}
         self._absent: set[str] = set()
         self._others = {benchmark: self}
+        for each in self.benchmarks.values():
+            protect(data_files(each, self.data_dir))
 
     @cached_property
     def store(self) -> Store:

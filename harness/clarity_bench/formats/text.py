@@ -1,0 +1,52 @@
+"""Bytes as text, in UTF-8, UTF-16 or Windows-1252."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TextIO
+
+from clarity_bench.base.errors import BenchError
+from clarity_bench.formats import limits
+
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
+BLOCK = 2**18
+
+
+def encoding_of(path: Path, name: str) -> str:
+    """Chardet is shown the first block that isn't ASCII, since only that tells them apart."""
+    with path.open("rb") as file:
+        blocks = iter(partial(file.read, BLOCK), b"")
+        sample = next((block for block in blocks if not block.isascii()), b"") + file.read(BLOCK)
+    if not sample:
+        return "utf-8"
+    import chardet
+
+    found = chardet.detect(
+        sample, max_bytes=len(sample), include_encodings=ENCODINGS, compat_names=False
+    )
+    if found["encoding"] is None:
+        raise BenchError(f"{name} isn't text, a workbook or Parquet. Save it as CSV or .xlsx.")
+    return found["encoding"]
+
+
+@contextmanager
+def decoding(name: str) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError as error:
+        raise BenchError(
+            f"{name} isn't all in one of UTF-8, UTF-16 and Windows-1252. Save it as UTF-8."
+        ) from error
+
+
+def lines_of(file: TextIO, name: str) -> Iterator[str]:
+    with decoding(name):
+        for number, line in enumerate(iter(partial(file.readline, limits.LINE.most + 1), ""), 1):
+            if len(line) > limits.LINE.most:
+                raise limits.LINE.exceeded(name, number)
+            yield line
+
+
+def with_plain_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
