@@ -1,0 +1,160 @@
+"""From a transcript to its questions and answers. All text here is model-written."""
+
+import textwrap
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import clarity_bench as cb
+from clarity_bench.formats.pairing import pair
+from clarity_bench.formats.questions import sub_questions
+from clarity_bench.formats.transcripts import Turn, turns_of_rows, turns_of_text
+
+TALK = [
+    ("Thank you. The dam is late. When will it open?", "In May, if the weather holds for us."),
+    (
+        "Did you raise it with the other side?",
+        "I had a long and very frank talk about that with President Varga. We agreed on one "
+        "thing only, and I wrote it down for you all as Rule Nine: nobody digs before the thaw.",
+    ),
+    ("Who pays?", "No comment."),
+]
+
+
+def pairs(text, *speakers):
+    return [
+        (each.question.text, each.answer and each.answer.text)
+        for each in pair(turns_of_text(textwrap.dedent(text)), speakers)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("asker", "respondent"),
+    [
+        ("Q. ", "THE PRESIDENT: "),
+        ("Q. ", "The President. "),
+        ("Q. ", "President Osei. "),
+        ("Q    ", "MR. OSEI:  "),
+        ("Q: ", "A: "),
+        ("Q1. ", "THE PRIME MINISTER. "),
+        ("Q (Ana Ruiz, Daily Post): ", "Prime Minister: "),
+        ("Ana Ruiz: ", "Émile van der Berg: "),
+        ("ANA RUIZ, NEWS ANCHOR: ", "SEN. KOFI OSEI (D-OH): "),
+        ("**Ana:** ", "**Kofi:** "),
+        ("[00:01:02] Speaker 1: ", "[00:01:09] Speaker 2: "),
+        ("Ana Ruiz (00:12):\n", "Kofi Osei: (01:02:03)\n"),
+        ("Ana Ruiz  0:12\n", "Kofi Osei  1:15\n"),
+    ],
+)
+@settings(max_examples=12)
+@given(width=st.integers(60, 120), gap=st.sampled_from(["\n", "\n\n", "\r\n"]))
+def test_any_style_of_tag_and_any_wrapping(asker, respondent, width, gap):
+    def wrapped(tag, text):
+        return tag + "\n".join(textwrap.wrap(text, width))
+
+    turns = [
+        wrapped(*each) for both in TALK for each in zip((asker, respondent), both, strict=True)
+    ]
+    header = ["Remarks at the Dam", "Date: 3 May", "Place: The Old Mill", "2:14 P.M."]
+    assert pairs(gap.join([*header, *turns, "END 2:40 P.M.", "Printed by us."])) == TALK
+
+
+def test_interjections_notes_and_headings():
+    assert pairs("""
+        THE MINISTER: Good morning. Who wants to start?
+        Q. Minister, may I ask two questions?
+        THE MINISTER: Go ahead, Ana.
+        Q. Will the tax--
+        THE MINISTER: Which one?
+        Q. --rise this year?
+        THE MINISTER: We have three aims.
+        First: growth.
+        [A phone rang.]
+        Q. That's no answer.
+        THE MINISTER: And jobs.
+        Flood Defences
+        Q. But your own report says that the wall can't hold.
+        THE MINISTER: It will hold.
+        Q. [Inaudible]
+        THE MINISTER: On Tuesday.
+        MODERATOR: Who is next?
+        Q. Will you resign?
+    """) == [
+        (
+            "Will the tax rise this year?",
+            "We have three aims. First: growth. And jobs.",
+        ),
+        ("But your own report says that the wall can't hold.", "It will hold."),
+        ("Will you resign?", None),
+    ]
+
+
+def test_an_interview_has_greetings_and_shortened_names():
+    assert pairs("""
+        HOST: Welcome back to the programme, where the senator joins us from home.
+        KOFI OSEI: Thanks for having me.
+        HOST: What do you make of the vote.
+        OSEI: It was close.
+        HOST: That is all that we have time for on this busy Sunday morning.
+        Osei: Thank you.
+    """, "kofi") == [("What do you make of the vote.", "It was close.")]  # fmt: skip
+
+
+def test_two_respondents_and_the_speaker_option():
+    long = "We see it in much the same way. " * 4 + "Yes."
+    text = f"""
+        Q. Is there a deal?
+        President Osei: Not yet.
+        President Varga: {long}
+        Q. When?
+        President Varga: Soon.
+    """
+    assert [answer for _, answer in pairs(text)] == ["Not yet.", long, "Soon."]
+    assert pairs(text, "varga") == [("Is there a deal?", long), ("When?", "Soon.")]
+    with pytest.raises(cb.BenchError, match="fits President Osei and President Varga"):
+        pairs(text, "president")
+
+
+def test_unclear_roles_are_asked_for():
+    text = "Ana: Will you sign it?\nKofi: Would you sign it?\nAna: Why not say?\nKofi: Why ask?"
+    with pytest.raises(cb.BenchError, match="--speaker one of: Ana, Kofi"):
+        pairs(text)
+    assert [answer for _, answer in pairs(text, "Kofi")] == ["Would you sign it?", "Why ask?"]
+
+
+def test_rows_of_one_speaker_are_one_turn():
+    rows = [("Ana:", "It is late."), ("Ana", "Why?"), ("Kofi", "Rain."), ("", "And  snow.")]
+    (found,) = pair(turns_of_rows(Turn(*row, line) for line, row in enumerate(rows, 2)))
+    assert (found.question, found.answer.text) == (
+        Turn("Ana", "It is late. Why?", 2),
+        "Rain. And snow.",
+    )
+
+
+@pytest.mark.parametrize(
+    ("turn", "expected"),
+    [
+        (
+            "Thanks. Did Mr. Osei call the U.S. Embassy? When?",
+            ["Did Mr. Osei call the U.S. Embassy?", "When?"],
+        ),
+        ("Can I follow up, sir? Is it safe? [Laughter] Or not?", ["Is it safe? Or not?"]),
+        ("It fell.Why?And who knew?", ["Why?", "And who knew?"]),
+        ("It fell. I wonder if you knew.", ["I wonder if you knew."]),
+        ('He asked "why?", so will you say?', ['He asked "why?", so will you say?']),
+        ("It fell. You knew.", ["It fell. You knew."]),
+    ],
+)
+def test_sub_questions(turn, expected):
+    assert sub_questions(turn) == expected
+
+
+@given(st.lists(st.sampled_from(["Q. ", "A: ", "Bo: ", "Why?", "No.", "—", "[x]", "\n", " ", "é"])))
+def test_any_text_is_paired_or_refused(pieces):
+    try:
+        found = pairs("".join(pieces))
+    except cb.BenchError as error:
+        assert "--speaker" in str(error)
+    else:
+        assert all(sub_questions(question)[0] for question, _ in found)
