@@ -106,6 +106,10 @@ class Prompted(Model[PromptSettings]):
         self.usage["items without a readable reply"] += misses
         return outputs
 
+    def share_read(self, examples: Sequence[Example]) -> list[float]:
+        most = self.settings.max_words
+        return [most / max(most, len(example.answer.split())) for example in examples]
+
     def vote(self, client: Client, task: Task, text: str, number: int) -> Vote:
         usage: Counter[str] = Counter()
         trouble = ""

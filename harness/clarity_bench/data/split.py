@@ -1,5 +1,6 @@
 """Examples, which a system reads, and the split that holds their gold."""
 
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,6 +15,11 @@ from clarity_bench.base.files import digest
 Indices = NDArray[np.int64]
 MOST_QUESTIONS = 50
 """For one answer. Only a stock phrase, such as "No.", can have more."""
+
+
+def composed(text: str) -> str:
+    """With each accent in one spelling, so that equal texts get equal labels."""
+    return unicodedata.normalize("NFC", text)
 
 
 class _Texts(NamedTuple):
@@ -33,7 +39,7 @@ class Example(_Texts):
     def __new__(
         cls, question: str, answer: str, full_question: str, other_questions: Sequence[str] = ()
     ) -> Self:
-        example = super().__new__(cls, question, answer, full_question)
+        example = super().__new__(cls, *map(composed, (question, answer, full_question)))
         example.other_questions = other_questions
         return example
 
@@ -53,12 +59,13 @@ class QuestionsByAnswer:
         self._questions: dict[int, dict[str, None]] = {}
 
     def add(self, question: str, answer: str) -> None:
-        questions = self._questions.setdefault(hash(answer.strip()), {})
+        questions = self._questions.setdefault(hash(composed(answer).strip()), {})
         if answer.strip() and len(questions) < MOST_QUESTIONS:
-            questions[question] = None
+            questions[composed(question)] = None
 
     def others(self, question: str, answer: str) -> tuple[str, ...]:
-        return tuple(each for each in self._questions[hash(answer.strip())] if each != question)
+        questions = self._questions[hash(composed(answer).strip())]
+        return tuple(each for each in questions if each != composed(question))
 
 
 def with_other_questions(texts: Sequence[tuple[str, str, str]]) -> list[Example]:

@@ -103,6 +103,10 @@ class Model(ABC, Generic[S]):
     def load(self, folder: Path) -> None:
         """Read what `save` wrote."""
 
+    def share_read(self, examples: Sequence[Example]) -> Sequence[float]:
+        """For each example, the share of its answer that `predict` reads: by default, all."""
+        return [1.0] * len(examples)
+
     def estimate(self, examples: Sequence[Example]) -> Cost | None:
         """The time and disk that a fit on these examples would take, if worth a mention."""
         return None

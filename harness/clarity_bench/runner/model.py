@@ -27,6 +27,7 @@ from clarity_bench.runner.backbones import wrap
 from clarity_bench.runner.backbones.linear import accelerate
 from clarity_bench.runner.backbones.packed import Packed
 from clarity_bench.runner.batching import EncodedExample
+from clarity_bench.runner.coverage import share_encoded
 from clarity_bench.runner.device import DTYPES, is_out_of_memory
 from clarity_bench.runner.frozen import FrozenLayers
 from clarity_bench.runner.loading import load_encoder
@@ -132,6 +133,9 @@ class NeuralModel(Model[S]):
             encoded = self._encode_all(examples)
             with track("Predicting", sum(map(len, encoded))) as advance:
                 return self._output_arrays(self.network.infer(encoded, advance))
+
+    def share_read(self, examples: Sequence[Example]) -> list[float]:
+        return [share_encoded(example, self.encode, self.tokenize) for example in examples]
 
     def save(self, folder: Path) -> None:
         """The whole encoder; or, if most of it stays as pretrained, only what was trained."""

@@ -20,7 +20,7 @@ from clarity_bench.runs.plan import Plan
 from clarity_bench.store.catalogue import Catalogue
 from clarity_bench.store.items import Items
 from clarity_bench.store.manifest import Manifest
-from clarity_bench.store.record import Record
+from clarity_bench.store.record import Reading, Record
 from clarity_bench.store.run import Run
 from clarity_bench.store.workspace import Workspace
 
@@ -100,6 +100,7 @@ def store_run(
             ],
             "predict_seconds": round(predictor.seconds, 3),
             "usage": predictor.usage,
+            "reading": Reading.of(predictor.read.values()) if predictor.read else None,
             "peak_memory": peak_memory(),
             "hardware": device.name,
         }

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
+from clarity_bench.base.arrays import Array
 from clarity_bench.base.errors import BenchError
 from clarity_bench.base.files import checksums, digest
 from clarity_bench.base.hardware import Device, peak_memory
 from clarity_bench.data.declaration import Task
-from clarity_bench.data.split import Split
+from clarity_bench.data.split import Example, Split
 from clarity_bench.plugin.model import Context, Model, Outputs
 from clarity_bench.plugin.settings import Role, Settings
 from clarity_bench.plugin.system import load_model
@@ -65,7 +66,8 @@ class Fit:
                 check_rows(f"{self.model} ({name})", array, inputs)
             save_file(arrays, folder / OUTPUTS)
             facts.pop("rows", None)
-            return {"fit": facts, "seconds": round(seconds, 3), "usage": model.usage}
+            read = share_read(model, inputs.examples).tolist()
+            return {"fit": facts, "seconds": round(seconds, 3), "usage": model.usage, "read": read}
 
         key = self.outputs_key(inputs)
         manifest = store.outputs.ensure(key, make, lambda kept: store.was_refitted([kept["fit"]]))
@@ -104,6 +106,15 @@ class Job(Fit):
             }
 
         return store.fits.ensure(self.key, make)
+
+
+def share_read(model: Model[Any], examples: Sequence[Example]) -> Array:
+    """In whole percents, rounded down so that a cut answer never passes for a whole one."""
+    shares = np.asarray(model.share_read(examples), dtype=float)
+    if shares.shape != (len(examples),) or not ((shares >= 0) & (shares <= 1)).all():
+        name = type(model).__name__
+        raise BenchError(f"{name}.share_read must give a number from 0 to 1 for each example.")
+    return np.floor((shares * 100).round(9)) / 100
 
 
 def check_rows(source: str, array: Any, inputs: Split) -> None:

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
+from clarity_bench.base.arrays import Array
 from clarity_bench.base.errors import BenchError, unknown
 from clarity_bench.base.files import PathLike, writing
 from clarity_bench.base.hardware import Device
@@ -25,6 +26,7 @@ from clarity_bench.plugin.registry import find_system
 from clarity_bench.plugin.settings import Role, Settings
 from clarity_bench.plugin.system import System, load_model
 from clarity_bench.runs.blending import join
+from clarity_bench.runs.fits import share_read
 from clarity_bench.runs.outputs import decode
 from clarity_bench.runs.stored import require_same
 from clarity_bench.store.manifest import write_manifest
@@ -42,6 +44,13 @@ PROBES = [
 """Made-up exchanges. A saved folder keeps their predictions, to check later code against."""
 
 
+def missing_text(example: Example) -> str | None:
+    """Why there is nothing to judge, if there isn't."""
+    if not example.answer.strip():
+        return "the answer is empty"
+    return None if example.question.strip() else "the question is empty"
+
+
 class Description(BaseModel):
     """The contents of system.json. It names an installed system, never code to import."""
 
@@ -57,6 +66,8 @@ class Description(BaseModel):
     """One for each member."""
     tasks: list[Task]
     columns: Columns
+    lineage: str | None = None
+    """That of its run, by which other runs of the same system are found."""
     blend: Blend | None = None
     """For an ensemble of runs, whose members are saved systems themselves."""
     probes: list[tuple[str, str]] = []
@@ -74,6 +85,10 @@ class Fitted(ABC):
     def predict(self, examples: Sequence[Example]) -> dict[str, Prediction]:
         """For each task, the index of each example's label, and its probabilities."""
 
+    @abstractmethod
+    def share_read(self, examples: Sequence[Example]) -> Array:
+        """For each example, the most of its answer that any member reads, from 0 to 1."""
+
     @property
     @abstractmethod
     def usage(self) -> Counter[str]:
@@ -84,15 +99,23 @@ class Fitted(ABC):
         """Write them into numbered folders, and give what to describe them with."""
 
     def label(self, question: str, answer: str) -> dict[str, dict[str, Any]]:
-        """For each task, the `label` and the `probabilities`. Either may be None."""
-        predictions = self.predict([Example(question, answer, question)])
+        """For each task, the `label`, the `probabilities` and the share of the answer `read`.
+
+        The first two may be None. An empty question or answer gets no label.
+        """
+        example = Example(question, answer, question)
+        if missing_text(example):
+            blank = dict.fromkeys(["label", "probabilities", "read"])
+            return {task.name: blank.copy() for task in self.description.tasks}
+        predictions, read = self.predict([example]), float(self.share_read([example])[0])
         found = {}
         for task in self.description.tasks:
             (index,), chances = predictions[task.name]
             by_label = None
             if chances is not None and index >= 0:
                 by_label = dict(zip(task.labels, chances[0].tolist(), strict=True))
-            found[task.name] = {"label": (*task.labels, None)[index], "probabilities": by_label}
+            label = (*task.labels, None)[index]
+            found[task.name] = {"label": label, "probabilities": by_label, "read": read}
         return found
 
     def save(self, folder: PathLike) -> None:
@@ -148,6 +171,9 @@ class FittedSystem(Fitted):
         members = [model.predict(examples) for model in self.models]
         return decode(self.models[0], members, inputs, self.description.system)
 
+    def share_read(self, examples: Sequence[Example]) -> Array:
+        return np.asarray(np.max([share_read(model, examples) for model in self.models], axis=0))
+
     def check(self) -> None:
         """If the code has changed since it was saved, refuse it unless it predicts as it did."""
         described = self.description
@@ -197,6 +223,9 @@ class FittedEnsemble(Fitted):
             task.name: join([part[task.name] for part in parts], len(task.labels), self.blend)
             for task in self.description.tasks
         }
+
+    def share_read(self, examples: Sequence[Example]) -> Array:
+        return np.asarray(np.max([each.share_read(examples) for each in self.members], axis=0))
 
     def _save_members(self, folder: Path) -> Description:
         for number, member in enumerate(self.members):

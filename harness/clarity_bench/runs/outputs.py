@@ -51,12 +51,14 @@ class Predictor:
         self.calibration: list[dict[str, Any]] = []
         self.seconds = 0.0
         self.usage: Counter[str] = Counter()
+        self.read: dict[str, float] = {}
+        """By a scored row's id, the most of its answer that a fit read, where that is known."""
 
     def predict(self, groups: Sequence[FitGroup[Fit]]) -> dict[str, Prediction]:
         """All these fits together label the same rows, calibrated on their validation rows."""
         fits, inputs = [fit for group in groups for fit in group.fits], groups[0].scored
         model = fits[0].new_model(self.store, self.device)
-        members = [self._outputs(fit, inputs, timed=True) for fit in fits]
+        members = [self._outputs(fit, inputs, scored=True) for fit in fits]
         if groups[0].calibrates:
             parts = [
                 model.combine([self._outputs(fit, group.validation) for fit in group.fits])
@@ -68,11 +70,13 @@ class Predictor:
             model.settings = model.settings.override(self.calibration[-1])
         return decode(model, members, inputs, self.system)
 
-    def _outputs(self, fit: Fit, inputs: Split, *, timed: bool = False) -> Outputs:
+    def _outputs(self, fit: Fit, inputs: Split, *, scored: bool = False) -> Outputs:
         outputs, manifest = fit.outputs(inputs, self.store, self.device)
         self.facts[fit.key] = manifest["fit"]
-        if timed:
+        if scored:
             self.seconds += manifest["seconds"]
+            for key, share in zip(inputs.ids, manifest.get("read", ()), strict=False):
+                self.read[key] = max(share, self.read.get(key, 0))
         self.usage.update(manifest["usage"])
         return outputs
 

@@ -1,15 +1,17 @@
 """What a run records of its making."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import PurePosixPath
 from platform import python_version
+from statistics import fmean
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from clarity_bench.base.files import digest
 from clarity_bench.base.notices import warn
 from clarity_bench.data.declaration import HELD_OUT
 from clarity_bench.plugin.settings import as_typed
@@ -61,6 +63,32 @@ class Blend(BaseModel):
         return [f"{name}={w:.3g}" for name, w in zip(self.names, self.weights, strict=True)]
 
 
+class Reading(BaseModel):
+    """How much of the answers a system read."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    answers: int
+    cut: int
+    """The answers that it read only in part."""
+    share_of_cut: float | None
+    """The mean share that it read of those."""
+
+    @classmethod
+    def of(cls, shares: Collection[float]) -> "Reading":
+        cut = [share for share in shares if share < 1]
+        return cls(answers=len(shares), cut=len(cut), share_of_cut=fmean(cut) if cut else None)
+
+    @property
+    def notes(self) -> list[str]:
+        if self.share_of_cut is None:
+            return []
+        return [
+            f"{self.cut:,} of the {self.answers:,} answers were too long to be read whole. "
+            f"On average, {self.share_of_cut:.0%} of each of those was read."
+        ]
+
+
 class Record(BaseModel):
     """The contents of run.json."""
 
@@ -103,6 +131,7 @@ class Record(BaseModel):
     fits: list[dict[str, Any]] = []
     predict_seconds: float | None = None
     usage: dict[str, int] = {}
+    reading: Reading | None = None
     peak_memory: int | None = None
     hardware: str | None = None
     package: str | None = None
@@ -119,6 +148,11 @@ class Record(BaseModel):
     def slot(self) -> tuple[str, ...]:
         """A newer recipe displaces an older one with the same slot. A team has a file a split."""
         return (self.name, self.split, self.inputs) if self.kind == "imported" else (self.name,)
+
+    @property
+    def lineage(self) -> str:
+        """A digest that runs of the same system share: its name, code and training data."""
+        return digest(self.name, self.code or self.recipe, self.train)
 
     @property
     def source_split(self) -> str:
