@@ -125,11 +125,11 @@ def _plans(
     for system in systems:
         plan = make_plan(system, profile, settings, workspace, device, limit)
         announce_profile(plan, profile)
-        plans.append(_with_extra(plan, Path(train_extra), split) if train_extra else plan)
+        plans.append(with_extra(plan, Path(train_extra), split) if train_extra else plan)
     return plans
 
 
-def _with_extra(plan: Plan, path: Path, split: str) -> Plan:
+def with_extra(plan: Plan, path: Path, split: str) -> Plan:
     """The store keeps a copy of the file, so that the run can be repeated without it."""
     content, store = read_bytes(path), plan.workspace.store
     copy = store.extra / xxhash.xxh3_64_hexdigest(content) / path.name

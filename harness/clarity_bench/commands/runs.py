@@ -57,7 +57,9 @@ def prune(*references: str, unfinished: bool = False, workspace: Workspace | Non
             catalogue.records
         )
         copies = (path.relative_to(store.cache).as_posix() for path in store.extra.glob("*/*"))
-        return sum(map(store.fits.remove, keys)) + pruning.remove_extra_rows(catalogue, copies)
+        reproductions = set(store.runs.unfinished()) - set(store.runs.stored())
+        freed = sum(map(store.fits.remove, keys)) + sum(map(store.runs.remove, reproductions))
+        return freed + pruning.remove_extra_rows(catalogue, copies)
     named = [catalogue.find(each).record for each in references] or catalogue.own
     recipes = {record.recipe for record in named}
     return pruning.remove_fits(catalogue, (r for r in catalogue.records if r.recipe in recipes))

@@ -20,6 +20,7 @@ class Catalogue:
         self.records: list[Record] = []
         """Those of every benchmark, oldest first."""
         self.unreadable: list[str] = []
+        self._announced: set[str] = set()
         for key in self.store.runs.stored():
             try:
                 self.records.append(Record.model_validate(self.store.runs.read(key)))
@@ -71,7 +72,9 @@ class Catalogue:
         record = self._named(reference, split, quick or own) or _with_id(reference, records)
         if record is None:
             raise self._not_found(reference)
-        say(f"{reference} is not in your store, so this is its run from leaderboards/.")
+        if reference not in self._announced:
+            self._announced.add(reference)
+            say(f"{reference} is not in your store, so this is its run from leaderboards/.")
         return restore(results[records.index(record)], self.workspace)
 
     def find_seeds(self, reference: str, split: str) -> list[Record]:
@@ -99,6 +102,14 @@ class Catalogue:
             first,
             *(restore(results[r.id], self.workspace) for r in others if r.id != first.id),
         ]
+
+    def counterpart(self, record: Record, split: str) -> Run | None:
+        """The run of the same recipe and seed on that split, stored or else committed."""
+        like = record.recipe, record.repeat, record.benchmark, split
+        for other in [*reversed(self.records), *(each.record for each in self.committed)]:
+            if (other.recipe, other.repeat, other.benchmark, other.split) == like:
+                return self.find(other.id, committed=True)
+        return None
 
     def siblings(self, record: Record) -> list[Record]:
         """The record, then the runs of its recipe and seed on any split, newest first."""

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -18,6 +19,10 @@ class Shown(NamedTuple):
 
     def __str__(self) -> str:
         return self.text
+
+
+class Bold(str):
+    """Text that stands out, in the formats that can show it."""
 
 
 Cell = str | int | float | Shown | None
@@ -41,7 +46,8 @@ class Table:
     def text(self, cell: Cell) -> str:
         if isinstance(cell, float):
             return f"{cell:.{self.digits}f}"
-        return "" if cell is None else one_line(str(cell))
+        text = "" if cell is None else one_line(str(cell))
+        return Bold(text) if isinstance(cell, Bold) else text
 
     @property
     def cells(self) -> list[list[str]]:
@@ -82,6 +88,11 @@ def terminal(table: Table) -> str:
     from rich.table import Table as Grid
     from rich.text import Text
 
+    def styled(cell: str) -> Text:
+        """A long name with changed settings breaks before each of them."""
+        text = _CHANGE.sub("\n+", cell) if len(cell) > 24 else cell
+        return Text(text, style="bold" if isinstance(cell, Bold) else "")
+
     table = table.without(table.wide)
     grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     cells = table.cells
@@ -94,8 +105,7 @@ def terminal(table: Table) -> str:
             no_wrap=is_short,
         )
     for row in cells:
-        # A long name with changed settings breaks before each of them.
-        grid.add_row(*(Text(_CHANGE.sub("\n+", cell) if len(cell) > 24 else cell) for cell in row))
+        grid.add_row(*map(styled, row))
     console = Console()
     with console.capture() as capture:
         console.print(Text(one_line(table.title), style="bold"))
@@ -109,7 +119,8 @@ def terminal(table: Table) -> str:
 
 def markdown(table: Table) -> str:
     def escape(text: str) -> str:
-        return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", one_line(text))
+        escaped = re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", one_line(text))
+        return f"**{escaped}**" if isinstance(text, Bold) else escaped
 
     grid = _grid(table, [list(map(escape, row)) for row in (table.columns, *table.cells)], "pipe")
     notes = "\n".join(f"- {escape(note)}" for note in table.notes)
@@ -127,22 +138,34 @@ _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
     "]": "{]}",
     "*": "{*}",
     "±": r"$\pm$",
+    "\N{MINUS SIGN}": "$-$",
+    "≤": r"$\leq$",
+    "≥": r"$\geq$",
+    "≈": r"$\approx$",
+}
+# pdfLaTeX has Greek only in formulas. Unicode spells lambda without its b.
+_LATEX |= {
+    letter: f"$\\{name.title() if letter.isupper() else name}$"
+    for letter in "ΓΔΘΛΞΠΣΦΨΩαβγδεζηθικλμνξπρστυφχψω"
+    for name in [unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")]
 }
 
 
-def latex(table: Table) -> str:
-    def escape(text: str) -> str:
-        return one_line(text).translate(str.maketrans(_LATEX))
+def latex_text(text: str) -> str:
+    """LaTeX that prints this text."""
+    return one_line(text).translate(str.maketrans(_LATEX))
 
+
+def latex(table: Table) -> str:
     table = table.without(table.wide)
-    rows = [list(map(escape, row)) for row in (table.columns, *table.cells)]
+    rows = [list(map(latex_text, row)) for row in (table.columns, *table.cells)]
     grid = _grid(table, rows, "latex_raw").split(r"\hline")
     rules = zip(grid, (r"\toprule", r"\midrule", r"\bottomrule", ""), strict=False)
     lines = [
         r"\begin{table*}\centering\footnotesize",
-        rf"\caption{{{escape(table.title)}}}",
+        rf"\caption{{{latex_text(table.title)}}}",
         "".join(part + rule for part, rule in rules) if table.rows else "",
-        *(rf"\par\raggedright {escape(note)}" for note in table.notes),
+        *(rf"\par\raggedright {latex_text(note)}" for note in table.notes),
         r"\end{table*}",
     ]
     return "\n".join(filter(None, lines))
