@@ -157,7 +157,7 @@ def test_a_record_chooses_no_code_no_file_and_no_local_setting(bench, install, s
 
 
 def test_extra_rows_come_from_the_store_or_from_the_user(sample):
-    Path("more.csv").write_text("question,answer,label\nWhy tax?,I do not know.,Claims ignorance\n")
+    Path("more.csv").write_text("question,answer,evasion\nWhy tax?,No idea.,Claims ignorance\n")
     run = cb.run("majority", train_extra="more.csv", workspace=sample)
     assert cb.reproduce(run, workspace=sample).verdict == "identical"
     elsewhere = cb.Workspace("sample", runs_dir="elsewhere")

@@ -16,7 +16,7 @@ from helpers import edit_rows
 SAMPLE = "--benchmark", "sample"
 HOSTILE = "[x] B&B $_{\\input 5% #1 ^~ <b>*a* | λ≥Ω é\n\\end{table}"
 ACL = r"""\documentclass[11pt,twocolumn]{article}
-\usepackage[T1]{fontenc}\usepackage{times,booktabs,graphicx}
+\usepackage{booktabs,graphicx}
 \setlength{\textwidth}{16cm}\setlength{\columnsep}{0.6cm}\setlength{\oddsidemargin}{0cm}
 \begin{document}%s\end{document}"""
 

@@ -93,7 +93,10 @@ def _lines(name: str, entries: Sequence[Entry | None], letters: int, is_stacked:
         scores = [[mean + deviation for mean, deviation in zip(means, deviations, strict=True)]]
     first, *rest = textwrap.wrap(one_line(name), letters)
     names = [latex_text(first), *(rf"\enspace {latex_text(part)}" for part in rest)]
-    return [_row(part or "", *(cells or ())) for part, cells in zip_longest(names, scores)]
+    lines = [_row(part or "", *(cells or ())) for part, cells in zip_longest(names, scores)]
+    if len(scores) > len(names):
+        lines[0] += "[-4pt]"  # a line of nothing but small deviations needs less room
+    return lines
 
 
 def _mean(entry: Entry | None) -> str:

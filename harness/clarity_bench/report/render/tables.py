@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from clarity_bench.base.notices import printable
+from clarity_bench.formats.delimited import inert
 
 
 class Shown(NamedTuple):
@@ -184,7 +185,7 @@ def spreadsheet(table: Table) -> str:
     def guard(cell: Cell) -> Cell:
         """A spreadsheet would run text that starts like a formula."""
         if isinstance(cell, str):
-            return re.sub(r"^[=+\-@]", r"'\g<0>", one_line(cell))
+            return inert(one_line(cell))
         return str(cell) if isinstance(cell, Shown) else cell
 
     buffer = io.StringIO()
