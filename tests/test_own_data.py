@@ -111,3 +111,18 @@ def test_the_data_folder_never_stands_in_for_another_hub_benchmark(own, monkeypa
     assert len(cb.Workspace("own", data_dir=own.parent).split("dev")) == 30
     with pytest.raises(cb.BenchError, match="Can't get me/mine from the hub"):
         cb.Workspace("own", data_dir=own).split("dev")
+
+
+def test_extra_rows_with_one_tasks_labels_name_the_setting(sample):
+    Path("more.csv").write_text("[DRAFT] May\nquestion,answer,clarity\nWhy?,Hm.,Ambivalent\n")
+    with pytest.raises(cb.BenchError, match="--set tasks=clarity"):
+        cb.run("majority", train_extra="more.csv", workspace=sample)
+    only = {"tasks": "clarity"}
+    run = cb.run("majority", settings=only, train_extra="more.csv", workspace=sample)
+    assert run.record.fits[0]["train_rows"] == 109
+
+
+def test_a_set_of_labels_is_explained(sample):
+    Path("more.csv").write_text("question,answer,evasion\nWhy?,Hm.,101000\n")
+    with pytest.raises(cb.BenchError, match=r"line 2: .*one label for each annotator"):
+        cb.run("majority", train_extra="more.csv", workspace=sample)

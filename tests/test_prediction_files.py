@@ -1,11 +1,14 @@
 import csv
+import io
 import json
 import zipfile
 from pathlib import Path
 
 import pytest
+from sklearn.metrics import f1_score
 
 import clarity_bench as cb
+from helpers import edit_rows
 
 LABELS = ["Clear Reply", "Ambivalent", "Ambivalent", "Clear Non-Reply", "Ambivalent"] * 6
 NUMBERED = list(enumerate(LABELS))
@@ -51,7 +54,6 @@ def test_gold_beside_predictions_is_passed_over(sample, header):
     text = lines([f"{header},guess", *map(",".join, zip(gold, LABELS, strict=True))])
     assert read(text, sample).labels("clarity") == LABELS
     assert read(lines(gold), sample).scores["clarity"].macro_f1 == 1.0
-    assert read(lines(["id,label", *map("{},{}".format, range(30), gold)]), sample).scores
     with pytest.raises(cb.BenchError, match="holds the gold"):
         read(lines([f"{header},class", *(f"{label},2" for label in gold)]), sample)
     with pytest.raises(cb.BenchError, match="holds the gold"):
@@ -90,6 +92,14 @@ FORMS = {
     "json wrapped": json.dumps({"team": "A", "tags": ["x"], "predictions": LABELS}),
     "json columns": json.dumps({"id": list(range(30))[::-1], "y": LABELS[::-1]}),
     "json from pandas": json.dumps({"y": dict(NUMBERED[::-1])}),
+    "json by prefixed id": json.dumps({f"dev_{n}": label for n, label in NUMBERED[::-1]}),
+    "json records by prefixed id": json.dumps({f"dev-{n}": {"y": x} for n, x in NUMBERED[::-1]}),
+    "title in brackets": lines(["[DRAFT] Run 3", "id,y", *(f"{n},{x}" for n, x in NUMBERED)]),
+    "powershell": lines(LABELS, "\r\n").encode("utf-16"),
+    "windows-1252": lines(["note,y", *(f"\u201cé\u201d,{x}" for x in LABELS)]).encode("cp1252"),
+    "joined files": lines(
+        ["id,y", "0,Clear Reply", "id,y", *(f"{n},{x}" for n, x in NUMBERED[1:])]
+    ),
     "json lines": lines(json.dumps({"id": n, "y": label}) for n, label in NUMBERED[::-1]),
 }
 
@@ -128,6 +138,14 @@ REFUSALS = {
     "line 2: not JSON": '{"y": "Ambivalent"}\n{"y": \n',
     "no column of labels": lines([0, 1, 2] * 10),
     "no predictions": "\n",
+    "line 2: '101000' looks like a set.*one label for each annotator": lines(
+        ["y", *["101000"] * 30]
+    ),
+    "line 30: 'Ambivalent, Clear Reply' looks like a set": json.dumps(
+        [*LABELS[1:], "Ambivalent, Clear Reply"]
+    ),
+    "thousands of digits": f'[{{"id": {"7" * 5000}, "y": "Ambivalent"}}]',
+    "over the limit of 50,000 rows for a split of 30 items": lines(LABELS * 2000),
     "Can't unpack": b"PK\x03\x04 cut off",
 }
 
@@ -164,3 +182,88 @@ def test_a_zip_gives_its_one_prediction_file(sample):
     assert cb.score(zipped(members), workspace=sample).labels("clarity") == LABELS
     with pytest.raises(cb.BenchError, match=r"holds a\.txt, b\.txt"):
         cb.score(zipped({"a.txt": "", "b.txt": ""}), workspace=sample)
+
+
+def table(header, *columns):
+    text = io.StringIO()
+    csv.writer(text).writerows([header.split(","), *zip(*columns, strict=True)])
+    return text.getvalue()
+
+
+def gold_of(workspace, split="dev"):
+    labels = workspace.benchmark.task("clarity").labels
+    return [labels[index] for index in workspace.split(split).labels("clarity")]
+
+
+@pytest.mark.parametrize("name", ["target", "label", "y", "Kategorie"])
+def test_a_file_whose_only_labels_are_the_gold_needs_the_column_named(bench, sample, name):
+    gold = gold_of(sample)
+    with_numbers = table(f"id,{name},prediction", range(30), gold, [0] * 30)
+    nearly = table(f"{name},prediction", ["Ambivalent", *gold[1:]], [0] * 30)
+    headless = with_numbers.partition("\n")[2]
+    for text in (nearly, headless, table(f"id,{name}", range(30), gold), with_numbers):
+        with pytest.raises(cb.BenchError, match=r"holds the gold.*--column"):
+            read(text, sample)
+    result = bench("score", "file", "--column", name, "--benchmark", "sample")
+    assert "1.000000" in result.stdout
+    assert "Check that it isn't the gold" in result.stderr
+
+
+@pytest.mark.parametrize("format", ["terminal", "json", "csv", "markdown", "latex"])
+def test_the_output_names_the_column_that_was_scored(bench, sample, format):
+    Path("file").write_text(table("target,mine", gold_of(sample), LABELS))
+    assert "mine" in bench("score", "file", "--format", format, "--benchmark", "sample").stdout
+
+
+def test_rows_in_another_order_are_matched_by_their_text(sample):
+    examples = sample.split("dev").examples
+    rows = sorted(zip(examples, LABELS, strict=True))
+    questions, answers = [each.question for each, _ in rows], [each.answer for each, _ in rows]
+    labels = [label for _, label in rows]
+    for text in (
+        table("question,answer,y", questions, answers, labels),
+        table("text,y", [f" {each.upper()}" for each in questions], labels),
+        table(",question,y", range(30), questions, labels),
+    ):
+        assert read(text, sample).labels("clarity") == LABELS
+    with pytest.raises(cb.BenchError, match="line 2: its 'index' names one item, and its text"):
+        read(table("index,question,y", range(30), questions, labels), sample)
+    with pytest.raises(cb.BenchError, match="line 2: no item of the split has its text"):
+        read(table("question,y", ["Is it new?", *questions[1:]], labels), sample)
+    with pytest.raises(cb.BenchError, match="line 3: another row has its text too"):
+        read(table("question,y", [questions[1], *questions[1:]], labels), sample)
+
+
+def test_text_that_several_items_share_is_never_guessed_at(own):
+    edit_rows(own / "dev.jsonl", lambda rows: rows[1].update(question=rows[0]["question"]))
+    workspace = cb.Workspace("own")
+    questions, answers, _ = zip(*workspace.split("dev").examples[::-1], strict=True)
+    with pytest.raises(cb.BenchError, match="items 0 and 1 all have its text"):
+        read(table("question,y", questions, LABELS[::-1]), workspace)
+    both = table("question,answer,y", questions, answers, LABELS[::-1])
+    assert read(both, workspace).labels("clarity") == LABELS
+    alike = read(table("question,y", questions, [*LABELS[:1:-1], LABELS[1], LABELS[1]]), workspace)
+    assert alike.labels("clarity") == [LABELS[1], *LABELS[1:]]
+
+
+def test_a_files_own_gold_shows_that_its_rows_are_in_another_order(sample):
+    with pytest.raises(cb.BenchError, match=r"'y_true' is the gold of only.*another order"):
+        read(table("y_true,y_pred", sorted(gold_of(sample)), LABELS), sample)
+
+
+def test_a_part_of_a_split_is_scored_only_on_request_and_never_ranked(sample):
+    ids = list(range(100, 10, -3))
+    train, gold = sample.split("train"), gold_of(sample, "train")
+    questions, answers, _ = zip(*train.take(ids).examples, strict=True)
+    expected = f1_score([gold[n] for n in ids], LABELS, average="macro")
+    by_text = table(",question,answer,y", range(30), questions, answers, LABELS)
+    for text in (table("id,y", ids, LABELS), by_text):
+        with pytest.raises(cb.BenchError, match=r"lacks 78 of 108.*--partial"):
+            read(text, sample, split="train")
+        run = read(text, sample, split="train", partial=True, name="mine")
+        assert run.scores["clarity"].macro_f1 == pytest.approx(expected)
+        assert run.record.caveats == ["limited to 30 rows, so never ranked"]
+    assert cb.find_run(run.id, workspace=sample).items.ids == list(map(str, ids[::-1]))
+    for text in (lines(LABELS), table(",y", range(30), LABELS)):
+        with pytest.raises(cb.BenchError, match="doesn't say which 30 of the 108 items"):
+            read(text, sample, split="train", partial=True)

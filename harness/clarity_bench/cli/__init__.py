@@ -1,7 +1,10 @@
 """The command line. Each command is a thin module that imports what it needs when it runs."""
 
 import atexit
+import errno
 import gc
+import os
+import sys
 from importlib import import_module
 from pkgutil import iter_modules
 from typing import Any
@@ -16,14 +19,31 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             with notices_on_stderr():
-                return super().invoke(ctx)
+                result = super().invoke(ctx)
+            sys.stdout.flush()
+            return result
         except BenchError as error:
             raise click.ClickException(printable(str(error))) from error
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise
+            _drop_unwritten_output()
+            raise click.ClickException(
+                f"Can't write {error.filename or 'the output'}: {error.strerror}. Make room there."
+            ) from error
         except KeyboardInterrupt:
             click.echo(
                 "\nInterrupted. The same command goes on from the last saved state.", err=True
             )
             ctx.exit(130)
+
+
+def _drop_unwritten_output() -> None:
+    """Python would try again at the exit, and fail with a second message."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -13,14 +13,17 @@ from clarity_bench.cli import options
 @click.option("--column", help="The column or field of the predictions, if there are several.")
 @click.option("--name", help="Store the predictions as a run with this name.")
 @click.option("--allow-invalid", is_flag=True, help="Count an unknown label as a miss.")
+@click.option("--partial", is_flag=True, help="Score the items that FILE has, unranked.")
 @options.format_option
 @options.with_workspace
 def command(file: Path, format: str, **arguments: Any) -> None:
     """Score another tool's predictions.
 
-    FILE holds a label on each line, or is CSV, TSV, JSON, JSON Lines, or a zip of one of these.
+    FILE holds a label on each line, or is a workbook, CSV, TSV, JSON, JSON Lines or Parquet. It
+    may be zipped.
     """
     from clarity_bench import score
     from clarity_bench.report.scores import RunReport
 
-    click.echo(RunReport(score(file, **arguments), bool(arguments["name"])).render(format))
+    run = score(file, **arguments)
+    click.echo(RunReport(run, bool(arguments["name"]), columns=run.columns).render(format))

@@ -1,19 +1,26 @@
 """`bench score`: score another tool's predictions, and keep them as a run."""
 
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from clarity_bench.base.errors import BenchError
 from clarity_bench.base.files import PathLike, digest
-from clarity_bench.base.notices import say
+from clarity_bench.base.notices import say, warn
 from clarity_bench.data.declaration import HELD_OUT
 from clarity_bench.data.predictions import PredictionFile
-from clarity_bench.data.split import Indices
+from clarity_bench.data.split import Indices, Split
 from clarity_bench.plugin.model import Prediction
 from clarity_bench.store.catalogue import Catalogue
 from clarity_bench.store.items import Items
 from clarity_bench.store.record import Record
 from clarity_bench.store.run import Run
 from clarity_bench.store.workspace import Workspace
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredFile(Run):
+    columns: dict[str, str] = field(default_factory=dict)
+    """For each task that the file holds, the column that was scored."""
 
 
 def score(
@@ -24,30 +31,34 @@ def score(
     column: str | None = None,
     name: str | None = None,
     allow_invalid: bool = False,
+    partial: bool = False,
     workspace: Workspace | None = None,
-) -> Run:
+) -> ScoredFile:
     """Score a prediction file.
 
     Args:
-        file: Labels on lines, CSV, TSV, JSON, JSON Lines, or a zip of one of these.
+        file: Labels on lines, a workbook, CSV, TSV, JSON, JSON Lines, or Parquet; it may be zipped.
         split: The split that was predicted.
         task: By default, each task whose labels the file holds.
         column: That of the predictions, if there are several.
         name: Store the predictions under this name, with those of any other task that it has.
         allow_invalid: Count an unknown label as a miss.
+        partial: Score the items that the file has, if not all. Such a run is never ranked.
         workspace: The benchmark, the data and the store.
     """
     workspace = workspace or Workspace()
     benchmark = workspace.benchmark
     if split in HELD_OUT:
         raise BenchError(
-            f"{split} is cut from train by each run. For predictions on all of train, such as "
-            "out-of-fold ones, use --split train."
+            f"{split} is cut from train by each run. For predictions on train, use --split train, "
+            "with --partial if they are for a part of it."
         )
     if name is not None and not name.strip():
         raise BenchError("The name is empty. Give --name some text.")
-    data = workspace.split(split)
-    labels = PredictionFile(Path(file), benchmark, data).labels(task, column, allow_invalid)
+    found = PredictionFile(Path(file), benchmark, workspace.split(split), partial)
+    places = found.columns(task, column)
+    labels = {t: found.labels(benchmark.task(t), at, allow_invalid) for t, at in places.items()}
+    data = found.items
     if name is None and not labels.keys() & data.gold.keys():
         files = [benchmark.splits[split].gold_files.get(each) for each in labels]
         remedy = f" If you hold it, put {files[0]} in the data folder." if files[0] else ""
@@ -55,15 +66,22 @@ def score(
     for each, indices in labels.items():
         if invalid := int((indices < 0).sum()):
             say(f"{each}: {invalid} of {len(indices)} labels are invalid, and count as misses.")
+        if each in data.gold and (data.gold[each] == indices[:, None]).any(axis=1).all():
+            warn(f"Every {each} label of {found.name} is right. Check that it isn't the gold.")
     if name is None:
-        return _as_run(Path(file).name, labels, split, workspace)
-    with workspace.store.runs.lock(digest(name)):  # a team may send its two files at once
-        return _store(name, labels, split, workspace)
+        run = _as_run(Path(file).name, labels, split, data, workspace)
+    else:
+        with workspace.store.runs.lock(digest(name)):  # a team may send its two files at once
+            run = _store(name, labels, split, data, workspace)
+    columns = {each: found.header[place].strip() for each, place in places.items()}
+    return ScoredFile(run.record, run.items, run.cached, columns)
 
 
-def _store(name: str, labels: dict[str, Indices], split: str, workspace: Workspace) -> Run:
+def _store(
+    name: str, labels: dict[str, Indices], split: str, data: Split, workspace: Workspace
+) -> Run:
     catalogue, store = Catalogue(workspace), workspace.store
-    slot = name, split, workspace.split(split).inputs_digest
+    slot = _as_run(name, labels, split, data, workspace).record.slot
     earlier = next((catalogue.read(r) for r in catalogue.newest if r.slot == slot), None)
     kept = {
         task: prediction.labels
@@ -71,7 +89,7 @@ def _store(name: str, labels: dict[str, Indices], split: str, workspace: Workspa
         if earlier and earlier.record.labels[task] == workspace.benchmark.task(task).labels
     }
     replaced = [task for task in kept if task in labels and (kept[task] != labels[task]).any()]
-    run = _as_run(name, kept | labels, split, workspace)
+    run = _as_run(name, kept | labels, split, data, workspace)
     cached = run.id in store.runs
     record = Record.model_validate(store.runs.ensure(run.id, run.write))
     store.note_asked(record.recipe)
@@ -82,8 +100,10 @@ def _store(name: str, labels: dict[str, Indices], split: str, workspace: Workspa
     return Run(record, run.items, cached)
 
 
-def _as_run(name: str, labels: dict[str, Indices], split: str, workspace: Workspace) -> Run:
-    benchmark, data = workspace.benchmark, workspace.split(split)
+def _as_run(
+    name: str, labels: dict[str, Indices], split: str, data: Split, workspace: Workspace
+) -> Run:
+    benchmark = workspace.benchmark
     labels = {task: labels[task] for task in benchmark.tasks if task in labels}
     names = {task: benchmark.tasks[task].labels for task in labels}
     recipe = digest(name, names, {task: indices.tolist() for task, indices in labels.items()})
@@ -91,6 +111,7 @@ def _as_run(name: str, labels: dict[str, Indices], split: str, workspace: Worksp
         id=digest(recipe, benchmark.name, split, data.ids, data.inputs_digest)[:12],
         kind="imported",
         system=name,
+        limit=len(data) if len(data) < len(workspace.split(split)) else None,
         recipe=recipe,
         benchmark=benchmark.name,
         project=benchmark.project,

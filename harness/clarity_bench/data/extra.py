@@ -49,6 +49,16 @@ def read_extra(path: Path, benchmark: Benchmark, tasks: Sequence[Task]) -> Split
                 )
         return given
 
+    def has_labels(task: Task) -> bool:
+        names = filter(None, (task.name, task.derived_from))
+        return any(has(*declared[each], each) for each in names)
+
+    labelled = [task.name for task in tasks if has_labels(task)]
+    if labelled and (bare := [task.name for task in tasks if task.name not in labelled]):
+        raise BenchError(
+            f"{name} has no {bare[0]} labels. Add a column {bare[0]!r}, or train only what it has "
+            f"labels for, with --set tasks={','.join(labelled)}."
+        )
     questions, answers = cells(texts["question"]), cells(texts["answer"])
     turns = cells(texts["full_question"]) if has(*texts["full_question"]) else questions
     rows = [(q, a, turn or q) for q, a, turn in zip(questions, answers, turns, strict=True)]

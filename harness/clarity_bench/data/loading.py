@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from clarity_bench.base.errors import BenchError, MissingData, first_line, unknown
+from clarity_bench.base.errors import BenchError, MissingData, first_line
 from clarity_bench.data.declaration import Benchmark, SplitSource, Task
+from clarity_bench.data.labels import why_no_label
 from clarity_bench.data.locations import data_folder
 from clarity_bench.data.parquet_cache import read_parquet
 from clarity_bench.data.split import Example, Indices, Split, with_other_questions
@@ -122,7 +123,7 @@ def parse_gold(
         for cell in dict.fromkeys(column):
             if (index := task.index(cell)) is None and normalise_name(cell) not in GAPS:
                 line = lines[column.index(cell)]
-                raise BenchError(f"{path}, line {line}: {unknown('label', cell, task.labels)}")
+                raise BenchError(f"{path}, line {line}: {why_no_label(cell, task)}")
             indices[cell] = -1 if index is None else index
     gold = np.array([list(map(indices.get, column)) for column in columns], dtype=np.int64).T
     if (is_bare := (gold < 0).all(axis=1)).any():

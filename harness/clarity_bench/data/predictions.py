@@ -1,5 +1,6 @@
 """Read another tool's predictions: which column holds them, and which labels they are."""
 
+import re
 from collections.abc import Sequence
 from functools import cache, cached_property
 from pathlib import Path
@@ -7,45 +8,108 @@ from pathlib import Path
 import numpy as np
 
 from clarity_bench.base.errors import BenchError, unknown
+from clarity_bench.base.notices import warn
 from clarity_bench.data.declaration import Benchmark, Task
+from clarity_bench.data.labels import is_label_set, why_no_label
+from clarity_bench.data.matching import TextMatcher
 from clarity_bench.data.split import Indices, Split
 from clarity_bench.formats import alignment
-from clarity_bench.formats.names import normalise_name
+from clarity_bench.formats.names import LONGEST, normalise_name
 from clarity_bench.formats.reading import open_source
-from clarity_bench.formats.sheets import SheetRow
 
 GOLD_WORDS = ("gold", "true", "truth", "actual", "reference", "expected")
+PREDICTION_WORDS = ("pred", "guess", "output", "hypothesis", "yhat")
+EITHER_NAMES = ("label", "labels", "target", "class", "y")
+"""Usual names of the predictions, but also of the gold."""
 LEAST_SHARE = 0.1
 """How much of a column must be a task's labels for it to count as that task's."""
+NEARLY_GOLD = 0.9
+"""A column that agrees so often may be another release of the gold."""
+SAME_ORDER = 0.75
+"""A column that is called the gold agrees at least so often, unless the rows are misplaced."""
 
 
 class PredictionFile:
-    def __init__(self, path: Path, benchmark: Benchmark, split: Split) -> None:
-        self.benchmark, self.split = benchmark, split
+    def __init__(self, path: Path, benchmark: Benchmark, split: Split, partial: bool) -> None:
+        self.benchmark, self.split, self.partial = benchmark, split, partial
         tasks = benchmark.tasks.values()
-        is_label = cache(lambda cell: any(task.index(cell) is not None for task in tasks))
+        self._is_label = cache(lambda cell: any(task.index(cell) is not None for task in tasks))
+        self._share = cache(self._share_of_labels)
         with open_source(path) as source:
-            self.name, self.table = source.name, alignment.parse(source, is_label, len(split))
+            self.name, self.table = source.name, alignment.parse(source, self._is_label, len(split))
         self.header = self.table.header
         if not self.table.rows:
             raise BenchError(f"{self.name} holds no predictions. Check that it is the right file.")
 
-    def labels(self, task: str | None, column: str | None, lenient: bool) -> dict[str, Indices]:
-        """The label indices of the task, or of each task that the file has a column for."""
+    def columns(self, task: str | None, column: str | None) -> dict[str, int]:
+        """The place of the task's predictions, or of those of each task that the file has."""
         tasks = [self.benchmark.task(task)] if task else list(self.benchmark.tasks.values())
         if column is None:
-            chosen = [(each, place) for each in tasks for place in self._choose_column(each)]
+            chosen = {each.name: place for each in tasks for place in self._choose_column(each)}
         else:
             place = self._find(column)
-            likeliest = max(tasks, key=lambda each: self._share(each, place))
-            chosen = [(likeliest, place)] if self._share(likeliest, place) else []
+            likeliest = max(tasks, key=lambda each: self._share(each.name, place))
+            chosen = {likeliest.name: place} if self._share(likeliest.name, place) else {}
         if not chosen:
             raise self._no_labels(tasks, range(len(self.header)) if column is None else [place])
-        return {each.name: self._indices(each, place, lenient) for each, place in chosen}
+        for name, place in chosen.items():
+            self._check_order(self.benchmark.task(name), place)
+        return chosen
+
+    def labels(self, task: Task, place: int, lenient: bool) -> Indices:
+        """For each of `items`, with -1 for an invalid label."""
+        index, rows = cache(task.index), list(self._placed.values())
+        labels = [index(row.cell(place)) for row in rows]
+        if None in labels and not lenient:
+            row = rows[labels.index(None)]
+            raise BenchError(
+                f"{self.name}, line {row.line}: {why_no_label(row.cell(place), task)} "
+                "Mend it, or count it as a miss with --allow-invalid."
+            )
+        return np.array([-1 if label is None else label for label in labels])
 
     @cached_property
-    def _rows(self) -> list[SheetRow]:
-        return alignment.align(self.table, self.name, self.split.ids, self.benchmark.columns.id)
+    def items(self) -> Split:
+        """Those that the file has a row for."""
+        return self.split if len(self._placed) == len(self.split) else self.split.take(self._placed)
+
+    @cached_property
+    def _placed(self) -> alignment.Placed:
+        placed, ids = self._place_rows(), self.split.ids
+        if len(placed) < len(ids) and not self.partial:
+            first = next(key for item, key in enumerate(ids) if item not in placed)
+            raise BenchError(
+                f"{self.name} has no prediction for item {first}, and lacks "
+                f"{len(ids) - len(placed)} of {len(ids)} in all. Check --split, or score only the "
+                "items that it has with --partial."
+            )
+        return placed
+
+    def _place_rows(self) -> alignment.Placed:
+        """Text overrules the order of the rows, but not a column of ids."""
+        table, declared = self.table, self.benchmark.columns.id
+        texts = TextMatcher(table, self.name, self.split, self._is_label)
+        ids = alignment.named_id_column(table, declared)
+        try:
+            placed = alignment.align(table, self.name, self.split.ids, declared, self.partial)
+        except BenchError:
+            if ids is not None or not texts.columns:
+                raise
+            return texts.match()
+        if (row := texts.misplaced(placed)) is None:
+            count = len(placed)
+            if count < len(self.split) and max(placed) <= count and not texts.columns:
+                warn(
+                    f"{self.name} has the split's first {count} ids. If they only number its rows, "
+                    "the score is wrong: give each item's own id."
+                )
+            return placed
+        if ids is not None:
+            raise BenchError(
+                f"{self.name}, line {row.line}: its {self.header[ids]!r} names one item, and its "
+                "text is that of another. If that column only numbers the rows, remove it."
+            )
+        return texts.match()
 
     def _find(self, column: str) -> int:
         names = self.header if column in self.header else list(map(normalise_name, self.header))
@@ -56,51 +120,91 @@ class PredictionFile:
             raise BenchError(f"{self.name} has two columns called {column!r}. Rename one.")
         return names.index(name)
 
-    def _share(self, task: Task, place: int) -> float:
+    def _share_of_labels(self, task: str, place: int) -> float:
         sample = self.table.rows[:: max(1, len(self.table.rows) // 200)]
+        index = cache(self.benchmark.tasks[task].index)
         cells = (row.cell(place) for row in sample)
-        return sum(len(cell) < 500 and task.index(cell) is not None for cell in cells) / len(sample)
+        return sum(len(cell) < LONGEST and index(cell) is not None for cell in cells) / len(sample)
+
+    def _places(self, task: Task) -> list[int]:
+        """The columns of this task's labels."""
+        return [
+            place
+            for place in range(len(self.header))
+            if self._share(task.name, place)
+            >= max(LEAST_SHARE, *(self._share(each, place) for each in self.benchmark.tasks))
+        ]
 
     def _choose_column(self, task: Task) -> list[int]:
         """The one column of this task's predictions, if any. A column of gold is never that."""
-        tasks = self.benchmark.tasks.values()
-        places = [
-            place
-            for place in range(len(self.header))
-            if self._share(task, place) >= max(LEAST_SHARE, *(self._share(t, place) for t in tasks))
-        ]
-        places = [place for place in places if not self._is_gold(task, place)]
+        places = [place for place in self._places(task) if not self._is_called_gold(place)]
+        if len(places) > 1:
+            sources = self.benchmark.splits.values()
+            declared = [each for source in sources for each in source.gold.get(task.name, ())]
+            usual = set(map(normalise_name, [*declared, *EITHER_NAMES, task.name]))
+            # Teams also write their own labels into the data's column, so the values decide.
+            places = [
+                place
+                for place in places
+                if normalise_name(self.header[place]) not in usual
+                or self._agreement(task, place) < 1
+            ]
         if len(places) > 1:
             names = ", ".join(self.header[place] for place in places)
             raise BenchError(
                 f"{self.name} has several columns of {task.name} labels: {names}. "
                 "Choose one with --column."
             )
-        return places
+        return [place for place in places if not self._may_be_gold(task, place)]
 
-    def _is_gold(self, task: Task, place: int) -> bool:
+    def _is_called_prediction(self, place: int) -> bool:
+        return any(word in normalise_name(self.header[place]) for word in PREDICTION_WORDS)
+
+    def _is_called_gold(self, place: int) -> bool:
         name = normalise_name(self.header[place])
-        if any(word in name for word in GOLD_WORDS) and "pred" not in name:
-            return True
-        sources = self.benchmark.splits.values()
-        declared = {
-            normalise_name(each) for source in sources for each in source.gold.get(task.name, ())
-        }
-        # "label" is the usual name of a lone prediction, but of the gold beside another column.
-        others = {
-            each for each in map(normalise_name, self.header) if not alignment.is_id_name(each)
-        }
-        has_rival = bool(others - {name, *self.benchmark.tasks})
-        suspects = {*declared, "label", "labels", task.name} if has_rival else declared
-        if name not in suspects or task.name not in self.split.gold:
+        return any(word in name for word in GOLD_WORDS) and not self._is_called_prediction(place)
+
+    def _may_be_gold(self, task: Task, place: int) -> bool:
+        """Unless the file calls the labels predictions, or has nothing else for them to be."""
+        others = [
+            each
+            for each, name in enumerate(self.header)
+            if each != place
+            and not alignment.is_id_name(normalise_name(name))
+            and any(map(str.strip, self.table.column(each)))
+        ]
+        is_nameless = re.fullmatch(r"column \d+|value", self.header[place])
+        if self._is_called_prediction(place) or (is_nameless and not others):
             return False
-        # Teams also write their own labels into the data's column, so the values decide.
-        labels = self._indices(task, place, lenient=True)[:, None]
-        return bool(((self.split.gold[task.name] == labels) | (labels < 0)).any(axis=1).all())
+        has_rival = any(
+            self._is_called_prediction(each)
+            and not any(self._share(name, each) for name in self.benchmark.tasks)
+            for each in others
+        )
+        return self._agreement(task, place) >= (NEARLY_GOLD if has_rival else 1)
+
+    def _agreement(self, task: Task, place: int) -> float:
+        """The share of the column's valid labels that are in the gold."""
+        if task.name not in self.split.gold:
+            return 0
+        labels = self.labels(task, place, lenient=True)
+        agrees = (self.items.gold[task.name] == labels[:, None]).any(axis=1)[labels >= 0]
+        return float(agrees.mean())
+
+    def _check_order(self, task: Task, scored: int) -> None:
+        """A file's own copy of the gold shows whether its rows were given to the right items."""
+        for place in filter(self._is_called_gold, range(len(self.header))):
+            is_checkable = task.name in self.split.gold and place in self._places(task)
+            if is_checkable and place != scored and self._agreement(task, place) < SAME_ORDER:
+                raise BenchError(
+                    f"{self.name}: the column {self.header[place]!r} is the gold of only "
+                    f"{self._agreement(task, place):.0%} of the items, so the rows seem to be in "
+                    "another order. Check --split and give each row its item's id, or remove it."
+                )
 
     def _no_labels(self, tasks: Sequence[Task], places: Sequence[int]) -> BenchError:
         for task in (*tasks, *self.benchmark.tasks.values()):
-            for place in (place for place in places if self._share(task, place) > 0.5):
+            for place in (place for place in places if self._share(task.name, place) > 0.5):
                 if task in tasks:
                     return BenchError(
                         f"{self.name}: the column {self.header[place]!r} holds the gold, and no "
@@ -111,22 +215,14 @@ class PredictionFile:
                     f"{tasks[0].name}. Use --task {task.name}."
                 )
         first = self.table.rows[min(1, len(self.table.rows) - 1)]
+        for cell in map(first.cell, places):
+            if len(cell) < LONGEST and (owners := [t for t in tasks if is_label_set(cell, t)]):
+                return BenchError(
+                    f"{self.name}, line {first.line}: {why_no_label(cell, owners[0])}"
+                )
         return BenchError(
             f"{self.name} holds no predictions: no column of labels such as "
             f"{tasks[0].labels[0]!r}. Line "
             f"{first.line} holds {', '.join(map(first.cell, places))[:80]!r}. "
             "Write labels by their names, each in a cell of its own."
         )
-
-    def _indices(self, task: Task, place: int, lenient: bool) -> Indices:
-        index = cache(task.index)
-        labels = [index(row.cell(place)) for row in self._rows]
-        if None in labels and not lenient:
-            row = self._rows[labels.index(None)]
-            cell = row.cell(place).strip()[:60]
-            raise BenchError(
-                f"{self.name}, line {row.line}: "
-                f"{unknown('label', cell, task.labels) if cell else 'The label is empty.'} "
-                "Mend it, or count it as a miss with --allow-invalid."
-            )
-        return np.array([-1 if label is None else label for label in labels])

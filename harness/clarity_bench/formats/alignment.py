@@ -11,10 +11,13 @@ from clarity_bench.formats.reading import Source
 from clarity_bench.formats.sheets import Sheet, SheetRow
 
 Key = int | str
-_NUMBERED = re.compile(r"(?:[A-Za-z]+[_-]?)?(\d{1,18})(?:\.0)?")
+Placed = dict[int, SheetRow]
+"""The row of each item, by the item's position in its split and in that order."""
+_NUMBERED = re.compile(r"(?:[A-Za-z][A-Za-z_ -]*|#)?(\d{1,18})(?:[.,]0+)?")
 ID_ENDINGS = ("id", "idx", "index", "row")
 UNNAMED = ("", "unnamed:0")
 """What pandas calls its own row numbers. They are ids only if the file has no others."""
+NAMELESS_ID = "unnamed id"
 DISTINCT_SHARE = 0.75
 """A column with this many distinct values may be meant as ids."""
 SPARE_ROWS = 50_000
@@ -49,12 +52,13 @@ def parse(source: Source, is_label: Callable[[str], bool], items: int) -> Sheet:
         while first and numbers and rows[first - 1].cell(numbers[0]).strip().isdecimal():
             first -= 1
     if first and len(rows[first - 1].cells) >= len(cells):
-        return Sheet(rows[first - 1].cells, rows[first:])
+        header = rows[first - 1].cells  # files that were joined repeat it
+        return Sheet(header, [row for row in rows[first:] if row.cells != header])
     header = [f"column {place}" for place in range(1, len(cells) + 1)]
     for place in range(len(cells)):
         distinct = {_number(row.cell(place)) for row in head[first:]} - {None}
         if len(distinct) > (len(head) - first) * DISTINCT_SHARE:
-            header[place] = "unnamed id"
+            header[place] = NAMELESS_ID
             break
     return Sheet(header, rows[first:])
 
@@ -63,8 +67,18 @@ def is_id_name(name: str) -> bool:
     return name.endswith(ID_ENDINGS) or name in UNNAMED
 
 
-def align(table: Sheet, name: str, ids: Sequence[str], declared: str | None) -> list[SheetRow]:
-    """A row for each item: by id if the file has ids, else as they come."""
+def named_id_column(table: Sheet, declared: str | None) -> int | None:
+    """The column that says outright that it holds the ids."""
+    names = list(map(normalise_name, table.header))
+    wanted = (normalise_name(declared or "id"), "id", "index", "idx")
+    places = (names.index(each) for each in wanted if each in names)
+    return next((place for place in places if any(map(str.strip, table.column(place)))), None)
+
+
+def align(
+    table: Sheet, name: str, ids: Sequence[str], declared: str | None, partial: bool
+) -> Placed:
+    """By id if the file has ids, else as the rows come. Only by id may some items lack a row."""
     is_numbered = all(map(str.isdecimal, ids))
     keys: list[Key] = [int(each) if is_numbered else each for each in ids]
 
@@ -72,31 +86,37 @@ def align(table: Sheet, name: str, ids: Sequence[str], declared: str | None) -> 
         cells = (row.cell(place).strip() for row in table.rows)
         return [cell if not is_numbered or (n := _number(cell)) is None else n for cell in cells]
 
-    def by_id(place: int) -> list[SheetRow]:
+    def by_id(place: int) -> Placed:
         return _by_id(table.rows, column(place), keys, name, table.header[place])
 
     names = list(map(normalise_name, table.header))
     filled = [place for place in range(len(names)) if table.rows[0].cell(place).strip()]
-    for wanted in (normalise_name(declared or "id"), "id", "index", "idx"):
-        if wanted in names and names.index(wanted) in filled:
-            return by_id(names.index(wanted))
+    if (named := named_id_column(table, declared)) is not None:
+        return by_id(named)
     for place in sorted(filled, key=lambda place: names[place] in UNNAMED):
         if is_numbered and _number(table.rows[0].cell(place)) is None:
             continue
         values = column(place)
         distinct = set(values)
         if any(distinct == set(numbering) for numbering in _numberings(keys)):
-            if (rows := by_id(place)) == table.rows or is_id_name(names[place]):
-                return rows
+            placed = by_id(place)
+            if list(placed.values()) == table.rows or is_id_name(names[place]):
+                return placed
             raise BenchError(
                 f"{name}: the column {table.header[place]!r} numbers the items in another order "
                 "than the rows. If it holds their ids, call it 'id'; if not, remove it."
             )
         is_meant = is_id_name(names[place]) and len(distinct) > DISTINCT_SHARE * len(values)
         rises = all(isinstance(v, int) for v in distinct) and values == sorted(distinct)
-        if is_meant and not (rises and len(values) == len(keys)):
+        counts_rows = partial and values in _numberings(list(range(len(values))))
+        if is_meant and not counts_rows and not (rises and len(values) == len(keys)):
             return by_id(place)  # which tells what is wrong with them
-    return _in_order(table, name, keys)
+    if partial and len(table.rows) < len(keys):
+        raise BenchError(
+            f"{name} doesn't say which {len(table.rows)} of the {len(keys)} items it is about. "
+            "Add a column 'id' with their ids, or their questions and answers."
+        )
+    return dict(enumerate(_in_order(table, name, keys)))
 
 
 def _number(text: str) -> int | None:
@@ -114,7 +134,7 @@ def _numberings(keys: list[Key]) -> list[list[Key]]:
 
 def _by_id(
     rows: list[SheetRow], values: list[Key], keys: list[Key], name: str, column: str
-) -> list[SheetRow]:
+) -> Placed:
     found: dict[Key, SheetRow] = {}
     for key, row in zip(values, rows, strict=True):
         if (earlier := found.setdefault(key, row)) is not row:
@@ -123,7 +143,7 @@ def _by_id(
             )
     for numbering in _numberings(keys):
         if found.keys() == set(numbering):
-            return [found[key] for key in numbering]
+            return {item: found[key] for item, key in enumerate(numbering)}
     known = set(keys)
     for key, row in found.items():
         if key not in known:
@@ -131,11 +151,7 @@ def _by_id(
                 f"{name}, line {row.line}: the split has no item '{key}' (column {column!r}). "
                 "Check --split, or remove the column of ids."
             )
-    missing = [key for key in keys if key not in found]
-    raise BenchError(
-        f"{name} has no prediction for item {missing[0]}, and lacks {len(missing)} of "
-        f"{len(keys)} in all. {ADVICE}"
-    )
+    return {item: found[key] for item, key in enumerate(keys) if key in found}
 
 
 def _in_order(table: Sheet, name: str, keys: list[Key]) -> list[SheetRow]:

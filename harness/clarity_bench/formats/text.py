@@ -23,7 +23,10 @@ def encoding_of(path: Path, name: str) -> str:
     import chardet
 
     found = chardet.detect(
-        sample, max_bytes=len(sample), include_encodings=ENCODINGS, compat_names=False
+        sample + b"\n\n",  # or an é at the file's very end would pass for half of a UTF-8 letter
+        max_bytes=2 * BLOCK,
+        include_encodings=ENCODINGS,
+        compat_names=False,
     )
     if found["encoding"] is None:
         raise BenchError(f"{name} isn't text, a workbook or Parquet. Save it as CSV or .xlsx.")

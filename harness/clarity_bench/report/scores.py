@@ -1,7 +1,7 @@
 """The scores of one run, and of several seeds."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from statistics import fmean, stdev
 from typing import Any
 
@@ -16,6 +16,8 @@ class RunReport(Report):
     run: Run
     stored: bool = True
     by_class: bool = True
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """For a file of predictions, the column that was scored for each task."""
 
     def data(self) -> dict[str, Any]:
         run, record = self.run, self.run.record
@@ -30,6 +32,7 @@ class RunReport(Report):
             "items": len(run.items.ids),
             "cached": run.cached,
             "signature": run.signature(),
+            "columns": dict(self.columns),
             "usage": record.usage,
             "caveats": record.caveats,
             "scores": {task: run.figures(task) for task in run.scores},
@@ -43,7 +46,9 @@ class RunReport(Report):
         return tables
 
     def sheets(self) -> list[Table]:
-        return self.tables() + caveat_sheets(self.run)
+        rows: list[list[Cell]] = [[task, column] for task, column in self.columns.items()]
+        scored = [Table("Columns scored", ["task", "column scored"], rows)] if rows else []
+        return self.tables() + scored + caveat_sheets(self.run)
 
     def overview(self) -> Table:
         run, record = self.run, self.run.record
@@ -54,6 +59,7 @@ class RunReport(Report):
             for name, score in sorted(scores.items())
         ]
         notes = [f"This score is {caveat}." for caveat in record.caveats]
+        notes += [f"Column scored for {task}: {name}" for task, name in self.columns.items()]
         if unscored := [task for task in record.labels if task not in run.scores]:
             notes.append(f"{record.split} has no gold for {' or '.join(unscored)}, so no score.")
             if not record.limit:

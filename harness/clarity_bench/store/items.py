@@ -10,6 +10,7 @@ import numpy as np
 from clarity_bench.base.arrays import Array
 from clarity_bench.data.declaration import Benchmark, Task
 from clarity_bench.data.split import Split
+from clarity_bench.formats.delimited import inert, revived
 from clarity_bench.plugin.model import Prediction
 
 DESCRIPTIVE = "about."
@@ -55,10 +56,12 @@ class Items:
         import pyarrow.csv
         import pyarrow.parquet
 
-        columns: dict[str, Any] = {"id": self.ids, "group": self.groups, "fold": self.folds}
+        as_cell = inert if as_csv else str
+        ids = list(map(as_cell, self.ids))
+        columns: dict[str, Any] = {"id": ids, "group": self.groups, "fold": self.folds}
         columns |= {f"{DESCRIPTIVE}{name}": cells for name, cells in self.descriptive.items()}
         for task, (predicted, probabilities) in self.predictions.items():
-            names = np.array([*labels[task], None])
+            names = np.array([*map(as_cell, labels[task]), None])
             columns[f"label.{task}"] = pyarrow.array(names[predicted], pyarrow.string())
             for kind, gold in (("gold", self.gold), ("any_gold", self.any_gold)):
                 for annotator, column in enumerate(gold[task].T if task in gold else (), 1):
@@ -67,7 +70,7 @@ class Items:
                 for label, column in zip(labels[task], probabilities.T, strict=True):
                     columns[f"p.{task}.{label}"] = column
         write = pyarrow.csv.write_csv if as_csv else pyarrow.parquet.write_table
-        write(pyarrow.table(columns), path)
+        write(pyarrow.table({as_cell(name): cells for name, cells in columns.items()}), path)
 
     @classmethod
     def read(cls, path: Path, labels: Labels) -> "Items":
@@ -75,16 +78,22 @@ class Items:
         import pyarrow.parquet
 
         if path.suffix == ".csv":
-            texts = dict.fromkeys(["id", *(f"label.{task}" for task in labels)], "string")
+            texts = dict.fromkeys(["id", *(inert(f"label.{task}") for task in labels)], "string")
             options = pyarrow.csv.ConvertOptions(column_types=texts)
             columns = pyarrow.csv.read_csv(path, convert_options=options).to_pydict()
+            columns["id"] = list(map(revived, columns["id"]))
         else:
             with pyarrow.parquet.ParquetFile(path) as file:
                 columns = file.read().to_pydict()
 
+        def cells(column: str) -> Any:
+            return columns.get(column, columns.get(inert(column), []))
+
         def indices(task: str, column: str) -> Array:
-            places = {None: -1, "": -1} | {label: index for index, label in enumerate(labels[task])}
-            return np.array([places[label] for label in columns[column]])
+            places: dict[str | None, int] = {None: -1, "": -1}
+            for index, label in enumerate(labels[task]):
+                places |= {inert(label): index, label: index}
+            return np.array([places[label] for label in cells(column)])
 
         def gold(kind: str) -> dict[str, Array]:
             names = {
@@ -97,7 +106,7 @@ class Items:
             }
 
         def prediction(task: str) -> Prediction:
-            each = [columns.get(f"p.{task}.{label}") for label in labels[task]]
+            each = [cells(f"p.{task}.{label}") for label in labels[task]]
             return Prediction(indices(task, f"label.{task}"), np.array(each).T if each[0] else None)
 
         predictions = {task: prediction(task) for task in labels}
