@@ -126,3 +126,12 @@ def test_a_set_of_labels_is_explained(sample):
     Path("more.csv").write_text("question,answer,evasion\nWhy?,Hm.,101000\n")
     with pytest.raises(cb.BenchError, match=r"line 2: .*one label for each annotator"):
         cb.run("majority", train_extra="more.csv", workspace=sample)
+
+
+def test_ids_written_as_floats_and_empty_answers(bench):
+    Path("benchmarks.toml").write_text(DECLARATION)
+    Path("dev.csv").write_text("key,q,a,r1,r2,r3,r4\n7.0,Who?,Me,warm\n8.0,Why?,,cold\n")
+    Path("theirs.csv").write_text("key,guess\n8,warm\n7,warm\n")
+    result = bench("score", "theirs.csv", "--benchmark", "mine")
+    assert "line 3: the question or the answer is empty" in result.stderr
+    assert cb.Workspace("mine").split("dev").ids == ["7", "8"]

@@ -100,6 +100,10 @@ FORMS = {
     "joined files": lines(
         ["id,y", "0,Clear Reply", "id,y", *(f"{n},{x}" for n, x in NUMBERED[1:])]
     ),
+    "from a chat": lines(["```csv", "id,y", *(f"{n},{x}" for n, x in NUMBERED), "```"]),
+    "json from a chat": lines(["```json", "// Run 3", json.dumps(LABELS), "```"]),
+    "json lines from a chat": lines(["```", *(json.dumps({"y": x}) for x in LABELS), "```"]),
+    "full-width letters": lines(LABELS).replace("A", "\uff21"),
     "json lines": lines(json.dumps({"id": n, "y": label}) for n, label in NUMBERED[::-1]),
 }
 

@@ -158,7 +158,7 @@ def test_a_workbook_serves_for_scores_extra_rows_and_a_benchmark(sample):
 
 def packed(member):
     with zipfile.ZipFile("file", "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr(member, b"a" * 30_000_000)
+        archive.writestr(member, b"a" * 3_000_000)
 
 
 def damaged_parquet():
@@ -166,9 +166,10 @@ def damaged_parquet():
     return b"PAR1" + b"\xff" * 20 + Path("file").read_bytes()[24:]
 
 
-def damaged_workbook():
+def damaged_workbook(sheet=""):
     with zipfile.ZipFile("file", "w") as archive:
         archive.writestr("xl/workbook.xml", "<")
+        archive.writestr("xl/worksheets/sheet1.xml", sheet)
 
 
 REFUSALS = {
@@ -183,6 +184,7 @@ REFUSALS = {
     "nests too deeply": lambda: "[" * 100_000,
     "Get a whole copy": damaged_parquet,
     "Can't read the workbook": damaged_workbook,
+    "XML tags in a row": lambda: damaged_workbook("<row>" + "<c/>" * 600_000),
     "old Office file": lambda: b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1",
     "isn't text": lambda: b"\x89PNG\r\n\x1a\n\0\0\0\r",
     "isn't all in one of": lambda: "q\né\n".encode() + b"plain\n" * 100_000 + b"\xe9\n",

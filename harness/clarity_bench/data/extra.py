@@ -8,7 +8,7 @@ import numpy as np
 
 from clarity_bench.base.errors import BenchError
 from clarity_bench.data.declaration import HELD_OUT, Benchmark, Task
-from clarity_bench.data.loading import parse_gold
+from clarity_bench.data.loading import parse_gold, warn_of_empty_text
 from clarity_bench.data.overlap import are_near_copies, identity, words
 from clarity_bench.data.split import Indices, Split, most_frequent, with_other_questions
 from clarity_bench.formats import sheets
@@ -62,6 +62,7 @@ def read_extra(path: Path, benchmark: Benchmark, tasks: Sequence[Task]) -> Split
     questions, answers = cells(texts["question"]), cells(texts["answer"])
     turns = cells(texts["full_question"]) if has(*texts["full_question"]) else questions
     rows = [(q, a, turn or q) for q, a, turn in zip(questions, answers, turns, strict=True)]
+    warn_of_empty_text(rows, table.lines, name)
     described = [each for each in (*benchmark.columns.descriptive, SOURCE) if has(each)]
     return Split(
         list(map(str, table.lines)),

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from clarity_bench.base.errors import BenchError, MissingData, first_line
+from clarity_bench.base.notices import warn
 from clarity_bench.data.declaration import Benchmark, SplitSource, Task
 from clarity_bench.data.labels import why_no_label
 from clarity_bench.data.locations import data_folder
@@ -64,8 +65,9 @@ def _read_shard(benchmark: Benchmark, source: SplitSource, path: Path) -> Split:
         remedy = "Rename the column, or declare its name in benchmarks.toml."
         return table.column(sheets.require_column(table.header, [name], str(path), remedy))
 
-    ids = list(map(str.strip, cells(columns.id))) if columns.id else []
+    ids = list(map(_as_id, cells(columns.id))) if columns.id else []
     examples = list(map(Example, *map(cells, texts)))
+    warn_of_empty_text(examples, table.lines, str(path))
     gold = {
         task: parse_gold(benchmark.tasks[task], list(map(cells, names)), table.lines, path)
         for task, names in source.gold.items()
@@ -76,6 +78,18 @@ def _read_shard(benchmark: Benchmark, source: SplitSource, path: Path) -> Split:
         if sheets.find_column(table.header, [name], str(path)) is not None
     }
     return Split(ids, examples, gold, descriptive)
+
+
+def _as_id(cell: str) -> str:
+    """Spreadsheets and pandas may write 7 as 7.0."""
+    return re.sub(r"^(\d+)\.0$", r"\1", cell.strip())
+
+
+def warn_of_empty_text(examples: Sequence[Sequence[str]], lines: Sequence[int], name: str) -> None:
+    rows = zip(lines, examples, strict=True)
+    if empty := [line for line, (q, a, _) in rows if not (q.strip() and a.strip())]:
+        rest = f" So it is in {len(empty) - 1:,} more rows." if empty[1:] else ""
+        warn(f"{name}, line {empty[0]}: the question or the answer is empty.{rest}")
 
 
 def _from_hub(benchmark: Benchmark, file: str, on_hub: bool, download: bool) -> Path:

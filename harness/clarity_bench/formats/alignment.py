@@ -28,8 +28,8 @@ ADVICE = "Check --split, and give each item one prediction."
 
 def parse(source: Source, is_label: Callable[[str], bool], items: int) -> Sheet:
     """Set the header, if there is one, apart from the rows, and drop any title above it."""
-    header, stream, _ = source.rows(is_label)
     most = Limit(max(2 * items, SPARE_ROWS), f"rows for a split of {items:,} items", ADVICE)
+    header, stream, _ = source.rows(is_label, most)
     rows = sheets.hold(stream, source.name, most)
     if header:
         return Sheet(header, rows)

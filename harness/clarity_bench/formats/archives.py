@@ -36,6 +36,9 @@ def open_zip(path: Path, name: str) -> Iterator[ZipFile]:
 def is_workbook(archive: ZipFile, name: str) -> bool:
     members = set(archive.namelist())
     if "xl/workbook.xml" in members:
+        for member in members:
+            if member.startswith("xl/worksheets/"):
+                _check_rows(archive, member, name)
         return True
     if members & {"[Content_Types].xml", "mimetype", "Index/Document.iwa"}:
         raise BenchError(
@@ -43,6 +46,16 @@ def is_workbook(archive: ZipFile, name: str) -> bool:
             "CSV, and a transcript as plain text."
         )
     return False
+
+
+def _check_rows(archive: ZipFile, sheet: str, name: str) -> None:
+    """A row is parsed as a whole, before its cells can be counted."""
+    tags = 0
+    with archive.open(sheet) as file:
+        while block := file.read(2**16):
+            _, row_end, rest = block.rpartition(b"row>")
+            tags = rest.count(b"<") + (0 if row_end else tags)
+            limits.ROW_TAGS.check(tags, name)
 
 
 def extract_only_member(archive: ZipFile, name: str, target: Path) -> str:

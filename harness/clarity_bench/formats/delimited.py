@@ -12,10 +12,11 @@ from clarity_bench.base.errors import BenchError
 from clarity_bench.base.notices import printable
 from clarity_bench.formats import limits
 from clarity_bench.formats.sheets import HEAD, Layout, SheetRow, SheetStream, filled
-from clarity_bench.formats.text import lines_of, with_plain_newlines
+from clarity_bench.formats.text import FENCE, lines_of, with_plain_newlines
 
 HEAD_CHARACTERS = 1_000_000
 SEPARATORS = ",\t;|"
+_FENCE = re.compile(FENCE)
 _FORMULA = re.compile(r"(?!-\d+(\.\d+)?$)\s*[=+\-@]")
 
 
@@ -90,7 +91,7 @@ def _rows(lines: Iterable[str], name: str, separator: str, spaced: bool) -> Iter
             del taken[1:]
         if len(taken) > 1:
             yield SheetRow(line, list(map(with_plain_newlines, cells)), cells)
-        else:
+        elif len(cells) != 1 or not _FENCE.fullmatch(cells[0]):
             yield SheetRow(line, cells)
         line, width, size = line + len(taken), len(cells) or width, 0
         taken.clear()

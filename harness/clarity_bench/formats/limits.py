@@ -28,14 +28,15 @@ EMPTY_ROWS = Limit(1_100_000, "empty rows on end", "Delete them.")
 
 # A file that is streamed may have any length. These are for one that is held as a whole.
 ROWS = Limit(2_000_000, "rows", _DIVIDE)
-CELLS = Limit(20_000_000, "cells", _DIVIDE)
+CELLS = Limit(10_000_000, "cells", _DIVIDE)
 BYTES = Limit(500_000_000, "bytes", _DIVIDE)
 CHARACTERS = Limit(500_000_000, "characters", _DIVIDE)
 TEXT_BYTES = Limit(50_000_000, "bytes of plain text", "Divide the file.")
 JSON_BYTES = Limit(100_000_000, "bytes of JSON", "Save it as JSON Lines, a record a line.")
 JSON_VALUES = Limit(3_000_000, "JSON values", JSON_BYTES.remedy)
 
+ROW_TAGS = Limit(500_000, "XML tags in a row of a workbook")
 MEMBERS = Limit(10_000, "files in a zip", "Zip the one file alone.")
 PACKING = Limit(100, "times its packed size", "Save it as CSV, and don't zip it.")
-SMALL_BYTES = 20_000_000
+SMALL_BYTES = 2_000_000
 """Up to this size, a zip or a workbook may be packed however tightly."""

@@ -15,5 +15,5 @@ _MARKS = re.compile(
 def normalise_name(text: str) -> str:
     """The name less its case, its spaces and the marks between its words."""
     return _MARKS.sub(
-        "", printable(unicodedata.normalize("NFC", text.strip()[:LONGEST])).casefold()
+        "", printable(unicodedata.normalize("NFKC", text.strip()[:LONGEST])).casefold()
     )

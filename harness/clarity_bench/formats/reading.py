@@ -66,10 +66,17 @@ class Source:
         with decoding(self.name):
             return with_plain_newlines(self._open().read())
 
-    def rows(self, is_known: Callable[[str], bool]) -> SheetStream:
-        """With any titles and header still among the rows. Known cells are labels or names."""
+    def rows(
+        self, is_known: Callable[[str], bool], most: limits.Limit | None = None
+    ) -> SheetStream:
+        """With any titles and header still among the rows.
+
+        Args:
+            is_known: Whether a cell is a label or a name that the caller looks for.
+            most: The rows that the caller will take, so that no first pass goes further.
+        """
         if self.kind == "json":
-            return self._json(is_known)
+            return self._json(is_known, most)
         if self.kind == "text":
             return delimited.read(self._open(), self.name, is_known)
         file = self._stack.enter_context(self._path.open("rb"))
@@ -114,7 +121,7 @@ class Source:
             if row.cells != header:  # files that were joined repeat it
                 yield row
 
-    def _json(self, is_known: Callable[[str], bool]) -> SheetStream:
+    def _json(self, is_known: Callable[[str], bool], most: limits.Limit | None) -> SheetStream:
         """The first pass finds the columns."""
         with decoding(self.name):
             if is_lines := records.is_json_lines(self._open(), self._is_named_json_lines):
@@ -123,7 +130,7 @@ class Source:
                 limits.JSON_BYTES.check(self._path.stat().st_size, self.name)
                 document = records.parse_document(self._open().read(), self.name)
                 passes = [records.from_document(document, self.name, is_known) for _ in range(2)]
-        header = records.keys_of(passes[0], self.name)
+        header = records.keys_of(passes[0], self.name, most)
         rows = (SheetRow.of(line, list(map(record.get, header))) for line, record in passes[1])
         layout = Layout(".jsonl" if is_lines else ".json")
         return SheetStream(header, filled(rows, self.name), layout)

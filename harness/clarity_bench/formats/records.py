@@ -9,23 +9,25 @@ from typing import Any, TextIO
 
 from clarity_bench.base.errors import BenchError
 from clarity_bench.formats import limits
-from clarity_bench.formats.text import lines_of
+from clarity_bench.formats.text import FENCE, lines_of
 
 Record = dict[str, Any]
 IsKnown = Callable[[str], bool]
 _START = re.compile(r"""\s*(\{\s*["'}]|\[\s*([]["'{]|(null|NaN|-?[\d.]+)\s*,))""")
+_ASIDE = re.compile(rf"^({FENCE}|//[^\r\n]*)", re.MULTILINE)
+"""No line of JSON can start so, not even within a string."""
 _NUMBERED = re.compile(r".*\d")
 
 
 def is_json(start: str) -> bool:
     """A title such as `[DRAFT] Interviews` isn't."""
-    return bool(_START.match(start))
+    return bool(_START.match(_ASIDE.sub("", start)))
 
 
 def is_json_lines(file: TextIO, is_named_so: bool) -> bool:
     """Whether the first line is a whole value, and more follows or it is a file of one record."""
     pieces = islice(iter(partial(file.readline, limits.LINE.most), ""), limits.EMPTY_ROWS.most)
-    first, *more = islice(filter(str.strip, pieces), 2)
+    first, *more = islice(filter(str.strip, (_ASIDE.sub("", piece) for piece in pieces)), 2)
     try:
         is_lone_record = is_named_so and first.lstrip().startswith("{")
         return bool(more or is_lone_record) and json.loads(first) is not None
@@ -35,12 +37,13 @@ def is_json_lines(file: TextIO, is_named_so: bool) -> bool:
 
 def from_lines(file: TextIO, name: str) -> Iterator[tuple[int, Record]]:
     for number, line in enumerate(lines_of(file, name), 1):
-        yield number, _record(_parse(line, name, number)) if line.strip() else {}
+        text = _ASIDE.sub("", line)
+        yield number, _record(_parse(text, name, number)) if text.strip() else {}
 
 
 def parse_document(text: str, name: str) -> Any:
     limits.JSON_VALUES.check(sum(map(text.count, ",[{")), name)
-    return _parse(text, name)
+    return _parse(_ASIDE.sub("", text), name)
 
 
 def from_document(document: Any, name: str, is_known: IsKnown) -> Iterator[tuple[int, Record]]:
@@ -51,14 +54,20 @@ def from_document(document: Any, name: str, is_known: IsKnown) -> Iterator[tuple
         raise _too_deep(name) from error
 
 
-def keys_of(records: Iterable[tuple[int, Record]], name: str) -> list[str]:
+def keys_of(
+    records: Iterable[tuple[int, Record]], name: str, most: limits.Limit | None
+) -> list[str]:
     keys: Record = {}
-    last = 0
+    last = count = 0
     for line, record in records:
+        if not record:
+            limits.EMPTY_ROWS.check(line - last, name, last + 1)
+            continue
         keys |= record
+        last, count = line, count + 1
         limits.COLUMNS.check(len(keys), name)
-        last = line if record else last
-        limits.EMPTY_ROWS.check(line - last, name, last + 1)
+        if most:
+            most.check(count, name)
     return list(keys)
 
 

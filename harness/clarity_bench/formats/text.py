@@ -11,6 +11,8 @@ from clarity_bench.formats import limits
 
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
 BLOCK = 2**18
+FENCE = r"```\w*"
+"""The line above and below what was copied from a chat or a README."""
 
 
 def encoding_of(path: Path, name: str) -> str:

@@ -56,9 +56,9 @@ def _rows(sheet: Any, name: str) -> Iterator[SheetRow]:
 
 def _values(cells: Sequence[object]) -> list[object]:
     """Up to the last that isn't empty, since a row may be formatted to the sheet's edge."""
-    values = list(cells)
-    while values and values[-1] is None:
-        values.pop()
+    places = (place for place, value in enumerate(cells) if value is not None)
+    last = max(islice(places, len(cells) - cells.count(None)), default=-1)
+    values = list(cells[: last + 1])
     for place, value in enumerate(values):
         if isinstance(value, str):
             values[place] = with_plain_newlines(unescape(value))
