@@ -52,7 +52,8 @@ def cpu_features() -> frozenset[str]:
 
 def cpu() -> Device:
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
-    name = f"{_cpu_info('model name') or platform.machine()}, {cores} cores"
+    model = _cpu_info("model name") or platform.machine()
+    name = f"{model}, {'1 core' if cores == 1 else f'{cores} cores'}"
     return Device("cpu", name, fast_bf16=bool(cpu_features() & {"avx512_bf16", "amx_bf16"}))
 
 
