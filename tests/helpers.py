@@ -10,6 +10,7 @@ ARCHITECTURES = {
     "roberta": {"max_position_embeddings": 130, "type_vocab_size": 1},
     "xlm-roberta": {"max_position_embeddings": 130, "type_vocab_size": 1},
     "bert": {"max_position_embeddings": 128},
+    "electra": {"max_position_embeddings": 128, "embedding_size": 16},
     "modernbert": {"local_attention": 8, "global_attn_every_n_layers": 2, "num_hidden_layers": 3},
     "deberta-v2": {"relative_attention": True, "conv_kernel_size": 3},
     "deberta-v3": {

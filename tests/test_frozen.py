@@ -134,7 +134,7 @@ def test_pooled_states_are_those_of_transformers(encoders, sample, context, arch
     found = cb.pooled_states(context, folder, pairs, **options)
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     for pair, ours in zip(pairs, found, strict=True):
-        segments = architecture == "bert"
+        segments = architecture in ("bert", "electra")
         inputs = tokenizer(
             *pair,
             truncation=True,
@@ -194,3 +194,24 @@ def test_interrupted_or_damaged_features_are_completed(
 def test_pooled_states_refuse_what_does_not_exist(encoders, context, options):
     with pytest.raises(cb.BenchError):
         cb.pooled_states(context, encoders(), ["we"], **{"layers": [1], "limit": 9} | options)
+
+
+def test_span_pooling_follows_the_start_logits_of_a_question_answering_model(
+    encoders, context, tmp_path
+):
+    folder = str(shutil.copytree(encoders(), tmp_path / "qa"))
+    reader = transformers.AutoModelForQuestionAnswering.from_pretrained(folder).eval()
+    reader.save_pretrained(folder)
+    pair = "Will you sign it ?", "We will see what the council does ."
+    encoded = transformers.AutoTokenizer.from_pretrained(folder)(*pair, return_tensors="pt")
+    answer = [n for n, text in enumerate(encoded.sequence_ids()) if text == 1]
+    with torch.no_grad():
+        output = reader(encoded["input_ids"], output_hidden_states=True)
+    states = output.hidden_states[1][0, answer]
+    span = (output.start_logits[0, answer] / 2).softmax(0) @ states
+    options = {"layers": [0.5], "limit": 30, "pooling": ["span", "pair[:2]", "pair[-3:]", "pair"]}
+    found = cb.pooled_states(context, folder, [pair], **options)[0, 0]
+    expected = torch.stack([span, states[:2].mean(0), states[-3:].mean(0), states.mean(0)])
+    assert found == pytest.approx(expected.numpy(), abs=1e-4)
+    without_head = cb.pooled_states(context, encoders(), [pair], **options)[0, 0]
+    assert without_head[0] == pytest.approx(without_head[3], abs=1e-5)

@@ -30,10 +30,12 @@ from .commands.suite import run_suite as run_suite
 from .commands.systems import systems as systems
 from .commands.tune import tune as tune
 from .data.declaration import Task as Task
+from .data.folds import grouped_folds as grouped_folds
 from .data.split import Example as Example
 from .data.split import Split as Split
 from .plugin.hookspecs import hookimpl as hookimpl
 from .plugin.model import Context as Context
+from .plugin.model import Cost as Cost
 from .plugin.model import Model as Model
 from .plugin.model import Outputs as Outputs
 from .plugin.model import Prediction as Prediction

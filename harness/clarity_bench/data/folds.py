@@ -13,6 +13,8 @@ import numpy as np
 from clarity_bench.base.errors import BenchError
 from clarity_bench.data.split import Indices, Split
 
+SHARED_FOLDS = 5
+
 
 @dataclass(frozen=True)
 class Fold:
@@ -28,6 +30,17 @@ class Fold:
         labels = split.labels(next(iter(split.gold)))
         folds = _assign(tuple(labels), tuple(units), self.count, self.grouped, self.seed)
         return np.flatnonzero(folds == self.index)
+
+
+def grouped_folds(split: Split, count: int = SHARED_FOLDS) -> Indices:
+    """The fold of each row, from 0. Rows that share an answer share a fold.
+
+    For all of train, these are the folds of the split `cv`.
+    """
+    folds = np.empty(len(split), dtype=np.int64)
+    for index in range(count):
+        folds[Fold(count, index).held_out(split)] = index
+    return folds
 
 
 @lru_cache(4)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from enum import Enum, auto
 from types import NoneType
-from typing import Annotated, Any, ClassVar, Self, TypeVar, get_args, get_origin
+from typing import Annotated, Any, ClassVar, Self, TypeVar, Union, get_args, get_origin
 
 from pydantic import (
     BaseModel,
@@ -12,6 +12,7 @@ from pydantic import (
     PositiveInt,
     ValidationError,
 )
+from pydantic.fields import FieldInfo
 
 from clarity_bench.base.errors import BenchError, explain, unknown
 from clarity_bench.base.hardware import Device
@@ -78,7 +79,13 @@ class Settings(BaseModel):
         return {
             name
             for name, field in cls.model_fields.items()
-            if any(role in field.metadata for role in roles)
+            if any(role in _marks(field) for role in roles)
+        }
+
+    def pretrained_models(self) -> dict[str, str]:
+        """The Hugging Face models that are set, by the name of their setting."""
+        return {
+            name: model for name in self.names(Role.PRETRAINED) if (model := getattr(self, name))
         }
 
     def override(self, changes: Mapping[str, object]) -> Self:
@@ -125,13 +132,13 @@ class Settings(BaseModel):
         assert issubclass(base, Settings)
         aside |= {k for k, field in base.model_fields.items() if getattr(self, k) == field.default}
         values = self.model_dump(mode="json", exclude=aside)
-        models = self.names(Role.PRETRAINED) - self.names(*left_out)
-        return values | {name: identify(getattr(self, name)) for name in models}
+        models = self.pretrained_models()
+        return values | {name: identify(models[name]) for name in {*models} - self.names(*left_out)}
 
     def resolved_for(self, device: Device) -> Self:
         """With all that was left open decided: each model is pinned to its revision."""
-        models = self.names(Role.PRETRAINED)
-        return self.model_copy(update={name: pin(getattr(self, name)) for name in models})
+        models = self.pretrained_models()
+        return self.model_copy(update={name: pin(model) for name, model in models.items()})
 
     def fit_variants(self) -> list[Self]:
         """The settings of each fit that one fold and one seed need."""
@@ -145,6 +152,12 @@ class Settings(BaseModel):
         before = base.model_dump(mode="json")
         after = self.model_dump(mode="json")
         return {name: after[name] for name in sorted(after) if after[name] != before[name]}
+
+
+def _marks(field: FieldInfo) -> list[object]:
+    """What a field is annotated with, also as in `Pretrained | None`."""
+    members = get_args(field.annotation) if get_origin(field.annotation) is Union else ()
+    return [*field.metadata, *(mark for each in members for mark in get_args(each)[1:])]
 
 
 def _parse(text: str, annotation: object) -> object:

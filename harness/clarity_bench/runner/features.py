@@ -3,15 +3,19 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from itertools import product
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 import numpy as np
 import torch
 from torch import Tensor
-from transformers import AutoConfig, AutoModelForSequenceClassification
+from transformers import (
+    AutoConfig,
+    AutoModelForQuestionAnswering,
+    AutoModelForSequenceClassification,
+)
 
 from clarity_bench.base.arrays import Array
-from clarity_bench.base.errors import BenchError, unknown
+from clarity_bench.base.errors import BenchError
 from clarity_bench.base.files import digest
 from clarity_bench.base.pretrained import identify, pin
 from clarity_bench.plugin.model import Context
@@ -22,11 +26,11 @@ from clarity_bench.runner.batching import pass_tokens, spans_within
 from clarity_bench.runner.cache import TensorCache, content_key
 from clarity_bench.runner.device import DTYPES, attention_kernels, autocast
 from clarity_bench.runner.loading import load, load_encoder, load_model
+from clarity_bench.runner.pooling import ReadTokens, pooler
 from clarity_bench.runner.tokens import Tokens, shared_tokenizer
 
 FINAL_NORMS = "final_norm", "norm", "ln_f", "final_layer_norm"
 Pair = tuple[str, str]
-Pooling = Literal["first", "last", "mean", "max", "text", "pair"]
 
 
 def pooled_states(
@@ -34,9 +38,9 @@ def pooled_states(
     model: str,
     inputs: Sequence[str | Pair],
     *,
-    layers: Sequence[int],
+    layers: Sequence[int | float],
     limit: int,
-    pooling: Sequence[Pooling] = ("first", "mean"),
+    pooling: Sequence[str] = ("first", "mean"),
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "fp32",
 ) -> Array:
     """The states of a frozen encoder as a float32 array of [inputs, layers, poolings, width].
@@ -45,37 +49,53 @@ def pooled_states(
         context: The calling model's `self.context`.
         model: A Hugging Face name, `name@revision` or folder.
         inputs: Texts, or pairs of texts.
-        layers: The layers to read, counted from 1. None above the highest is loaded or computed.
+        layers: The layers to read, counted from 1. A float is a share of the model's depth. None
+            above the highest is loaded or computed, unless `span` needs them.
         limit: The most tokens of an input. The longer text of a pair is truncated first.
-        pooling: The state of the `first` or `last` token; the `mean` or `max` of all tokens; or
-            the mean of the tokens of the first `text` or of its `pair`, which is 0 without any.
+        pooling: The state of the `first` or `last` token; the `mean` or `max` of all tokens; the
+            mean of the first `text` or of its `pair`, which is 0 without any tokens, or of a
+            slice such as `pair[:20]`; or `span`, the pair weighted by where a question-answering
+            model thinks that the answer starts. For any other model, `span` equals `pair`.
         precision: That of the arithmetic. `auto` is the quickest that the device has, so
             its states differ a little from one device to the next.
     """
-    if not layers or min(layers) < 1 or not pooling:
+    if not layers or min(layers) <= 0 or not pooling:
         raise BenchError("Name at least one pooling and one layer. Layers count from 1.")
-    for name in pooling:
-        if name not in get_args(Pooling):
-            raise unknown("pooling", name, get_args(Pooling))
+    poolers = list(map(pooler, pooling))
     model, device = pin(model), context.device
     chosen = device.precision if precision == "auto" else precision
+    config = load(AutoConfig, model)
+    depth = config.num_hidden_layers
+    numbers = [max(1, round(n * depth)) if isinstance(n, float) else n for n in layers]
+    answers_questions = "QuestionAnswering" in str(config.architectures)
+    needed = [*numbers, depth] if "span" in pooling and answers_questions else numbers
 
     @cache
     def backbone() -> Backbone:
-        loaded = wrap(_lowest_layers(model, max(layers))).to(device.id).eval()
+        loaded = wrap(_lowest_layers(model, max(needed))).to(device.id).eval()
         accelerate(loaded, device, DTYPES[chosen])
         return loaded
+
+    @cache
+    def start_direction() -> Tensor:
+        head = load_model(AutoModelForQuestionAnswering, model).qa_outputs
+        direction: Tensor = head.weight[0].to(device.id)
+        return direction
 
     def compute(windows: Sequence[Tokens]) -> Iterator[Tensor]:
         backbone().check_length(max(map(len, windows)))
         with autocast(device, chosen):
-            states = backbone().layer_states(windows, layers).float()
+            states = backbone().layer_states(windows, needed).float()
         for window, own in zip(windows, states.split(list(map(len, windows))), strict=True):
-            texts = [own.index_select(0, backbone().send(window.positions(n))) for n in (0, 1)]
-            yield torch.stack([_pool(own, texts, how) for how in pooling], dim=1)
+            text, pair = (backbone().send(window.positions(n)) for n in (0, 1))
+            starts = own.new_zeros(len(pair))
+            if needed != numbers:
+                starts = own[pair, -1] @ start_direction()
+            read = ReadTokens(own[:, : len(numbers)], text, pair, starts)
+            yield torch.stack([pool(read) for pool in poolers], dim=1)
 
-    what = "states", list(layers), list(pooling), chosen
-    shape = len(layers), len(pooling), load(AutoConfig, model).hidden_size
+    what = "states", numbers, list(pooling), chosen
+    shape = len(layers), len(pooling), config.hidden_size
     return _cached(context, model, what, inputs, limit, compute).reshape(-1, *shape)
 
 
@@ -88,15 +108,6 @@ def _lowest_layers(model: str, count: int) -> Any:
             if hasattr(stack, name):
                 setattr(stack, name, torch.nn.Identity())
     return loaded
-
-
-def _pool(states: Tensor, texts: Sequence[Tensor], how: Pooling) -> Tensor:
-    if how == "max":
-        return states.amax(0)
-    if how in ("first", "last"):
-        return states.select(0, 0 if how == "first" else -1)
-    chosen = {"mean": states, "text": texts[0], "pair": texts[1]}[how]
-    return chosen.sum(0) / max(len(chosen), 1)
 
 
 def classify_pairs(

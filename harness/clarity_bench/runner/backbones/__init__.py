@@ -34,6 +34,8 @@ def _backbone_class(model: Any) -> type[Backbone]:
             return Backbone
         case {"model_type": "bert" | "roberta" | "xlm-roberta"}:
             return Bert
+        case {"model_type": "electra"} if model.config.embedding_size == model.config.hidden_size:
+            return Bert
         case {"model_type": "modernbert"}:
             return ModernBert
         case {

@@ -1,4 +1,4 @@
-"""BERT, RoBERTa and XLM-R, packed."""
+"""BERT, RoBERTa, XLM-R and ELECTRA, packed."""
 
 from collections.abc import Sequence
 from functools import cache

@@ -15,7 +15,6 @@ import ray
 from clarity_bench.base.errors import BenchError, first_line
 from clarity_bench.base.notices import say
 from clarity_bench.data.split import Split
-from clarity_bench.plugin.settings import Role
 from clarity_bench.runner.selection import choose_device
 from clarity_bench.runs.executors import worker
 from clarity_bench.runs.executors.local import Executor
@@ -62,7 +61,7 @@ class RayExecutor(Executor):
         busy = {job.key for job, _ in self.running.values()} | self.failed.keys()
         for job, inputs in _missing_outputs(plan, splits):
             if job.key not in busy:
-                models = {n: getattr(job.settings, n) for n in job.settings.names(Role.PRETRAINED)}
+                models = job.settings.pretrained_models()
                 folders = {
                     n: self.folder(each) for n, each in models.items() if Path(each).is_dir()
                 }
