@@ -14,6 +14,7 @@ from .commands.plugin import check_system as check_system
 from .commands.plugin import new_plugin as new_plugin
 from .commands.predict import predict as predict
 from .commands.publish import publish as publish
+from .commands.reproduce import reproduce as reproduce
 from .commands.run import dry_run as dry_run
 from .commands.run import run as run
 from .commands.run import run_all as run_all
@@ -28,6 +29,7 @@ from .commands.score import score as score
 from .commands.suite import list_suites as list_suites
 from .commands.suite import run_suite as run_suite
 from .commands.systems import systems as systems
+from .commands.table import table as table
 from .commands.tune import tune as tune
 from .data.declaration import Task as Task
 from .data.folds import grouped_folds as grouped_folds
