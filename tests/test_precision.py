@@ -70,6 +70,8 @@ def test_bf16_is_another_fit_with_nearly_the_same_result(
 ):
     options = {"profile": "quick", "workspace": sample, "device": device, "limit": 20}
     changes = {"encoder": encoders(architecture), "window": 77, "epochs": 1}
+    if system == "taxonomy":
+        changes |= {"fine_tune": True, "encoder_folds": 1, "encoder_weight": 1}
     fp32, bf16 = (
         cb.run(system, settings=changes | {"precision": each}, **options)
         for each in ("fp32", "bf16")

@@ -1,18 +1,18 @@
-"""One distribution over the finest labels, from an encoder and a lexical model together."""
+"""One distribution over the finest labels, from a product of experts."""
 
 from collections.abc import Iterator
 
 from clarity_bench import System, hookimpl
-from clarity_taxonomy.settings import GPU, QUICK, SEARCH
+from clarity_taxonomy.settings import PROFILES, SEARCH
 
 
 @hookimpl
 def bench_systems() -> Iterator[System]:
     yield System(
         "taxonomy",
-        "An NLI encoder and a lexical model, decoded through the taxonomy",
+        "A product of a lexical model and encoders trained on question answering",
         model="clarity_taxonomy.model:Taxonomy",
-        profiles={"quick": QUICK, "gpu": GPU},
+        profiles=PROFILES,
         search=SEARCH,
         gpu_profile="gpu",
     )
