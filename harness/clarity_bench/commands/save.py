@@ -78,6 +78,7 @@ def _from_run(run: Run, changes: Changes, device: Device, workspace: Workspace) 
         tasks=stored.tasks,
         columns=workspace.benchmark.columns,
         blend=record.blend,
+        lineage=record.lineage,
     )
     if record.blend:
         runs = Catalogue(workspace).members(record)

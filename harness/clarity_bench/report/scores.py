@@ -33,6 +33,7 @@ class RunReport(Report):
             "cached": run.cached,
             "signature": run.signature(),
             "columns": dict(self.columns),
+            "reading": record.reading and record.reading.model_dump(),
             "usage": record.usage,
             "caveats": record.caveats,
             "scores": {task: run.figures(task) for task in run.scores},
@@ -71,6 +72,7 @@ class RunReport(Report):
             notes.append(
                 f"Trained for {duration(seconds)} on {record.fits[0]['hardware']}{memory}."
             )
+        notes += record.reading.notes if record.reading else []
         if record.usage:
             notes.append(
                 f"Usage: {', '.join(f'{n:,} {what}' for what, n in record.usage.items())}."
