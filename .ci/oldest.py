@@ -11,7 +11,7 @@ import venv
 from pathlib import Path
 
 FOLDER = Path(".venv/oldest")
-TESTS = ["store", "runner", "pretrained", "scoring", "own_data", "docs"]
+TESTS = ["store", "runner", "pretrained", "scoring", "own_data", "sheets", "docs"]
 
 declared = tomllib.loads(Path("pyproject.toml").read_text())["project"]["dependencies"]
 pins = [each.replace(">=", "==") for each in declared if not each.startswith("torch>=")]

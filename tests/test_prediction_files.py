@@ -271,3 +271,8 @@ def test_a_part_of_a_split_is_scored_only_on_request_and_never_ranked(sample):
     for text in (lines(LABELS), table(",y", range(30), LABELS)):
         with pytest.raises(cb.BenchError, match="doesn't say which 30 of the 108 items"):
             read(text, sample, split="train", partial=True)
+
+
+def test_a_null_in_json_is_an_invalid_label(sample):
+    labels = [None, *LABELS[1:-1], None]
+    assert read(json.dumps(labels), sample, allow_invalid=True).labels("clarity") == labels

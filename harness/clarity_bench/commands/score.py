@@ -74,7 +74,7 @@ def score(
         with workspace.store.runs.lock(digest(name)):  # a team may send its two files at once
             run = _store(name, labels, split, data, workspace)
     columns = {each: found.header[place].strip() for each, place in places.items()}
-    return ScoredFile(run.record, run.items, run.cached, columns)
+    return ScoredFile(run.record, run.items, run.cached, columns=columns)
 
 
 def _store(

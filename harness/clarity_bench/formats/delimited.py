@@ -11,7 +11,7 @@ from typing import TextIO
 from clarity_bench.base.errors import BenchError
 from clarity_bench.base.notices import printable
 from clarity_bench.formats import limits
-from clarity_bench.formats.sheets import HEAD, Layout, SheetRow, SheetStream, filled
+from clarity_bench.formats.sheets import HEAD, Layout, SheetRow, SheetStream, filled, within_limits
 from clarity_bench.formats.text import FENCE, lines_of, with_plain_newlines
 
 HEAD_CHARACTERS = 1_000_000
@@ -48,7 +48,8 @@ def read(file: TextIO, name: str, is_known: Callable[[str], bool]) -> SheetStrea
         newline="\r\n" if head and head[0].endswith("\r\n") else "\n",
         for_excel=file.encoding != "utf-8",
     )
-    return SheetStream([], filled(_rows(chain(head, lines), name, separator, spaced), name), layout)
+    rows = filled(_rows(chain(head, lines), name, separator, spaced), name)
+    return SheetStream([], within_limits(rows, name), layout)
 
 
 def _rows(lines: Iterable[str], name: str, separator: str, spaced: bool) -> Iterator[SheetRow]:

@@ -9,7 +9,7 @@ import pyarrow.parquet
 
 from clarity_bench.base.errors import BenchError, first_line
 from clarity_bench.formats import limits
-from clarity_bench.formats.sheets import Layout, SheetRow, SheetStream, as_text, filled
+from clarity_bench.formats.sheets import Layout, SheetRow, SheetStream, as_text, within_limits
 
 READ_ROWS = 100
 WRITE_ROWS = 2_000
@@ -27,7 +27,7 @@ def read(file: IO[bytes], name: str) -> SheetStream:
                 yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
 
     rows = (SheetRow.of(number, each) for number, each in enumerate(values(), 1))
-    return SheetStream(schema.names, filled(rows, name), Layout(".parquet", schema=schema))
+    return SheetStream(schema.names, within_limits(rows, name), Layout(".parquet", schema=schema))
 
 
 @contextmanager

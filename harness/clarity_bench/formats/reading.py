@@ -11,7 +11,15 @@ from typing import Literal, TextIO
 from clarity_bench.base.errors import BenchError
 from clarity_bench.formats import archives, delimited, limits, records
 from clarity_bench.formats.names import normalise_name
-from clarity_bench.formats.sheets import HEAD, Layout, Sheet, SheetRow, SheetStream, filled, hold
+from clarity_bench.formats.sheets import (
+    HEAD,
+    Layout,
+    Sheet,
+    SheetRow,
+    SheetStream,
+    within_limits,
+    hold,
+)
 from clarity_bench.formats.text import BLOCK, decoding, encoding_of, with_plain_newlines
 
 Kind = Literal["text", "json", "workbook", "parquet"]
@@ -133,7 +141,7 @@ class Source:
         header = records.keys_of(passes[0], self.name, most)
         rows = (SheetRow.of(line, list(map(record.get, header))) for line, record in passes[1])
         layout = Layout(".jsonl" if is_lines else ".json")
-        return SheetStream(header, filled(rows, self.name), layout)
+        return SheetStream(header, within_limits(rows, self.name), layout)
 
     @cached_property
     def _encoding(self) -> str:

@@ -27,8 +27,8 @@ def is_json(start: str) -> bool:
 def is_json_lines(file: TextIO, is_named_so: bool) -> bool:
     """Whether the first line is a whole value, and more follows or it is a file of one record."""
     pieces = islice(iter(partial(file.readline, limits.LINE.most), ""), limits.EMPTY_ROWS.most)
-    first, *more = islice(filter(str.strip, (_ASIDE.sub("", piece) for piece in pieces)), 2)
     try:
+        first, *more = islice(filter(str.strip, (_ASIDE.sub("", piece) for piece in pieces)), 2)
         is_lone_record = is_named_so and first.lstrip().startswith("{")
         return bool(more or is_lone_record) and json.loads(first) is not None
     except (ValueError, RecursionError):
@@ -36,9 +36,13 @@ def is_json_lines(file: TextIO, is_named_so: bool) -> bool:
 
 
 def from_lines(file: TextIO, name: str) -> Iterator[tuple[int, Record]]:
+    last = 0
     for number, line in enumerate(lines_of(file, name), 1):
-        text = _ASIDE.sub("", line)
-        yield number, _record(_parse(text, name, number)) if text.strip() else {}
+        if (text := _ASIDE.sub("", line)).strip():
+            last = number
+            yield number, _record(_parse(text, name, number))
+        else:
+            limits.EMPTY_ROWS.check(number - last, name, last + 1)
 
 
 def parse_document(text: str, name: str) -> Any:
@@ -58,13 +62,8 @@ def keys_of(
     records: Iterable[tuple[int, Record]], name: str, most: limits.Limit | None
 ) -> list[str]:
     keys: Record = {}
-    last = count = 0
-    for line, record in records:
-        if not record:
-            limits.EMPTY_ROWS.check(line - last, name, last + 1)
-            continue
+    for count, (_, record) in enumerate(records, 1):
         keys |= record
-        last, count = line, count + 1
         limits.COLUMNS.check(len(keys), name)
         if most:
             most.check(count, name)

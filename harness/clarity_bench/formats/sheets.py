@@ -63,20 +63,24 @@ def as_text(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def filled(rows: Iterable[SheetRow], name: str) -> Iterator[SheetRow]:
-    """The rows that aren't empty, each within the limits."""
-    last = 0
+def within_limits(rows: Iterable[SheetRow], name: str) -> Iterator[SheetRow]:
     for row in rows:
-        text = "".join(row.cells)
-        if not text.strip():
-            limits.EMPTY_ROWS.check(row.line - last, name, last + 1)
-            continue
-        if len(text) > limits.CELL.most:
-            limits.CELL.check(max(map(len, row.cells)), name, row.line)
         if len(row.cells) > limits.COLUMNS.most:
             raise limits.COLUMNS.exceeded(name, row.line)
-        last = row.line
+        if max(map(len, row.cells), default=0) > limits.CELL.most:
+            raise limits.CELL.exceeded(name, row.line)
         yield row
+
+
+def filled(rows: Iterable[SheetRow], name: str) -> Iterator[SheetRow]:
+    """Without the empty rows, which in a sheet are only spacing."""
+    last = 0
+    for row in rows:
+        if any(map(str.strip, row.cells)):
+            last = row.line
+            yield row
+        else:
+            limits.EMPTY_ROWS.check(row.line - last, name, last + 1)
 
 
 def hold(rows: Iterable[SheetRow], name: str, most: limits.Limit = limits.ROWS) -> list[SheetRow]:

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime, time, timedelta
-from itertools import islice
+from itertools import chain, islice
 from typing import IO, Any
 
 from openpyxl import Workbook, load_workbook
@@ -14,7 +14,7 @@ from openpyxl.utils.escape import unescape
 from clarity_bench.base.errors import BenchError, first_line
 from clarity_bench.base.notices import warn
 from clarity_bench.formats.limits import Limit
-from clarity_bench.formats.sheets import HEAD, Layout, SheetRow, SheetStream, filled
+from clarity_bench.formats.sheets import HEAD, Layout, SheetRow, SheetStream, filled, within_limits
 from clarity_bench.formats.text import with_plain_newlines
 
 EXCEL_CELL = 32_767
@@ -51,7 +51,7 @@ def _rows(sheet: Any, name: str) -> Iterator[SheetRow]:
         with _reading(name):
             return [SheetRow.of(line, _values(cells)) for line, cells in islice(rows, HEAD)]
 
-    return filled((row for each in iter(batch, []) for row in each), name)
+    return within_limits(filled(chain.from_iterable(iter(batch, [])), name), name)
 
 
 def _values(cells: Sequence[object]) -> list[object]:
