@@ -276,3 +276,11 @@ def test_a_part_of_a_split_is_scored_only_on_request_and_never_ranked(sample):
 def test_a_null_in_json_is_an_invalid_label(sample):
     labels = [None, *LABELS[1:-1], None]
     assert read(json.dumps(labels), sample, allow_invalid=True).labels("clarity") == labels
+
+
+@pytest.mark.parametrize("piece", ["{0:.22}", "Question: {0} Answer: {1}"])
+def test_text_that_was_cut_or_joined_still_shows_the_order(sample, piece):
+    texts = [piece.format(*example) for example in sample.split("dev").examples]
+    assert read(table("text,y", texts, LABELS), sample).labels("clarity") == LABELS
+    with pytest.raises(cb.BenchError, match="'text', the rows aren't in the order"):
+        read(table("text,y", texts[::-1], LABELS[::-1]), sample)

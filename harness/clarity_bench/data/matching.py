@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from clarity_bench.base.errors import BenchError
@@ -12,6 +12,8 @@ from clarity_bench.formats.alignment import Placed
 from clarity_bench.formats.sheets import Sheet, SheetRow
 
 SAMPLE_ROWS = 20
+TELLING_CHARACTERS = 15
+"""A shorter piece of text could be a part of any item."""
 Index = dict[str, set[int]]
 """For each text, the positions of the items that have it."""
 
@@ -46,30 +48,61 @@ class TextMatcher:
         rows = ((item, row, self._items_of(row)) for item, row in placed.items())
         return next((row for item, row, own in rows if own is not None and item not in own), None)
 
+    def check_pieces(self, placed: Placed) -> None:
+        """Text that was cut short or put in a prompt can't be matched, but it shows the order."""
+        sample = list(placed.items())[:: max(1, len(placed) // SAMPLE_ROWS)]
+        items = range(len(self.split))
+        for place, column in enumerate(self.table.header):
+            cells = [(item, row.cell(place)) for item, row in sample]
+            texts = [(item, _key(cell)) for item, cell in cells if not self.is_label(cell)]
+            strays = [text for item, text in texts if not self._overlaps(text, [item])]
+            if len(strays) <= len(sample) / 2:
+                continue
+            if sum(self._overlaps(text, items) for text in strays) > len(sample) / 2:
+                raise BenchError(
+                    f"{self.name}: going by the column {column!r}, the rows aren't in the order of "
+                    "the items. Add a column of ids, or one with each item's whole question."
+                )
+
     def match(self) -> Placed:
         alike: dict[tuple[int, ...], list[SheetRow]] = defaultdict(list)
         for row in self.table.rows:
             if not (items := self._items_of(row)):
-                raise self._refusal(row, "no item of the split has its text. Check --split")
+                raise self._refusal(
+                    row, "no item of the split has its text. Check --split, or add ids"
+                )
             alike[tuple(sorted(items))].append(row)
         placed: Placed = {}
         for candidates, rows in alike.items():
             if len(rows) > len(candidates) or placed.keys() & set(candidates):
-                raise self._refusal(rows[-1], "another row has its text too. Remove one")
+                raise self._refusal(
+                    rows[-1], "another row has its text too. Remove one, or add ids"
+                )
             if not self._are_interchangeable(candidates, rows):
                 ids = " and ".join(self.split.ids[item] for item in candidates[:3])
-                raise self._refusal(rows[0], f"items {ids} all have its text. Add the answers")
+                raise self._refusal(rows[0], f"items {ids} all have its text. Add a column of ids")
             placed |= zip(candidates, rows, strict=False)
         return dict(sorted(placed.items()))
+
+    @cached_property
+    def _keys(self) -> list[list[str]]:
+        return [list(map(_key, example)) for example in self.split.examples]
 
     @cached_property
     def _indices(self) -> list[Index]:
         """For the question, the answer and the whole turn."""
         indices: list[Index] = [{}, {}, {}]
-        for item, example in enumerate(self.split.examples):
-            for index, text in zip(indices, example, strict=True):
-                index.setdefault(_key(text), set()).add(item)
+        for item, keys in enumerate(self._keys):
+            for index, key in zip(indices, keys, strict=True):
+                index.setdefault(key, set()).add(item)
         return indices
+
+    def _overlaps(self, text: str, items: Iterable[int]) -> bool:
+        return len(text) >= TELLING_CHARACTERS and any(
+            text in own or (len(own) >= TELLING_CHARACTERS and own in text)
+            for item in items
+            for own in self._keys[item]
+        )
 
     def _items_of(self, row: SheetRow) -> set[int] | None:
         """None if all of its text is unknown."""
@@ -86,8 +119,8 @@ class TextMatcher:
         return bool(golds) and all((gold == gold[0]).all() for gold in golds)
 
     def _refusal(self, row: SheetRow, cause: str) -> BenchError:
-        return BenchError(f"{self.name}, line {row.line}: {cause}, or add a column of ids.")
+        return BenchError(f"{self.name}, line {row.line}: {cause}.")
 
 
 def _key(text: str) -> str:
-    return words(unicodedata.normalize("NFC", text))
+    return words(unicodedata.normalize("NFC", text)) or text.strip()

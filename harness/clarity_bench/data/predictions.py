@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -88,7 +89,9 @@ class PredictionFile:
     def _place_rows(self) -> alignment.Placed:
         """Text overrules the order of the rows, but not a column of ids."""
         table, declared = self.table, self.benchmark.columns.id
-        texts = TextMatcher(table, self.name, self.split, self._is_label)
+        tasks = self.benchmark.tasks
+        gold = {task: each for task, each in self.split.gold.items() if self._places(tasks[task])}
+        texts = TextMatcher(table, self.name, replace(self.split, gold=gold), self._is_label)
         ids = alignment.named_id_column(table, declared)
         try:
             placed = alignment.align(table, self.name, self.split.ids, declared, self.partial)
@@ -97,6 +100,8 @@ class PredictionFile:
                 raise
             return texts.match()
         if (row := texts.misplaced(placed)) is None:
+            if ids is None:
+                texts.check_pieces(placed)
             count = len(placed)
             if count < len(self.split) and max(placed) <= count and not texts.columns:
                 warn(

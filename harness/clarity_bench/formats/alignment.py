@@ -15,7 +15,7 @@ Placed = dict[int, SheetRow]
 """The row of each item, by the item's position in its split and in that order."""
 _NUMBERED = re.compile(r"(?:[A-Za-z][A-Za-z_ -]*|#)?(\d{1,18})(?:[.,]0+)?")
 ID_ENDINGS = ("id", "idx", "index", "row")
-UNNAMED = ("", "unnamed:0")
+UNNAMED = ("", "unnamed:0", "indexlevel0")
 """What pandas calls its own row numbers. They are ids only if the file has no others."""
 NAMELESS_ID = "unnamed id"
 DISTINCT_SHARE = 0.75

@@ -17,8 +17,8 @@ from clarity_bench.formats.sheets import (
     Sheet,
     SheetRow,
     SheetStream,
-    within_limits,
     hold,
+    within_limits,
 )
 from clarity_bench.formats.text import BLOCK, decoding, encoding_of, with_plain_newlines
 
