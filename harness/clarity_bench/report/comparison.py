@@ -100,8 +100,7 @@ class Comparison(Report):
         for task in self.tasks:
             rows = []
             for seeds, name in zip(self.systems, self.names, strict=True):
-                results = [Result(run.record, {task: run.scores[task].summary()}) for run in seeds]
-                rows.append(replace(run_row(results, task), name=name))
+                rows.append(replace(run_row(_results(seeds, task), task), name=name))
             place = first.record.benchmark, first.record.split, task, first.signature(task)
             boards.append(Board(*place, rows if first.record.limit else ranked(rows)))
         return Leaderboard(boards)
@@ -203,6 +202,13 @@ class Comparison(Report):
         short = [f"c{number}" for number in range(1, len(labels) + 1)]
         key = ", ".join(f"{column} {label}" for column, label in zip(short, labels, strict=True))
         return Table(title, ["system", *short], rows, [f"Classes: {key}."], digits=2)
+
+
+def _results(seeds: Seeds, task: str) -> list[Result]:
+    """Several seeds show their deviation, so none needs the interval that takes most of the time."""
+    if len(seeds) == 1:
+        return [Result(seeds[0].record, {task: seeds[0].scores[task].summary()})]
+    return [Result(r.record, {task: {"macro_f1": r.scores[task].macro_f1}}) for r in seeds]
 
 
 def _class_f1(seeds: Seeds, task: str) -> dict[str, float]:
