@@ -1,12 +1,13 @@
 """Time every command and its Python call, cold and warm, on three sizes of data.
 
-    python benchmarks/commands.py [sample] [clarity] [tenfold]
+    python benchmarks/commands.py [sample] [clarity] [tenfold] [--only WORD...] [--cpu]
 
 Cold is a first use of the store; warm is the same again. Each command has a new process. A call
 has one too, so its cold time includes its imports, and its warm time is the second call there.
 The encoder is tiny and random, with a real tokenizer, so that the harness is what is timed.
 """
 
+import argparse
 import csv
 import os
 import shlex
@@ -37,12 +38,20 @@ rows = [{ name = "Majority", system = "majority" }, { name = "Words", system = "
 SMALL = {"encoder": "encoder", "epochs": 1, "batch_size": 64}
 SETS = " ".join(f"--set {name}={value}" for name, value in SMALL.items())
 NEURAL = "first-chunk@quick+batch_size=64+encoder=encoder+epochs=1"
+SEEDED = "majority@default+seed=1", "majority@default+seed=2"
+NEEDED = {
+    "tfidf": "run --system tfidf",
+    NEURAL: f"run --system first-chunk --profile quick {SETS}",
+    SEEDED[0]: "run --system majority --set seed=1 --seeds 5",
+    SEEDED[1]: "run --system majority --set seed=2 --seeds 5",
+}
+"""What makes the runs that a case names, before it is timed."""
 CASES = {
     "`data`": ("data", "cb.describe_data(workspace=w).render()"),
     "`run`, `majority`": ("run --system majority", "cb.run('majority', workspace=w).scores"),
     "`run`, `tfidf`": ("run --system tfidf", "cb.run('tfidf', workspace=w).scores"),
     "`run`, tiny encoder": (
-        f"run --system first-chunk --profile quick {SETS}",
+        NEEDED[NEURAL],
         f"cb.run('first-chunk', profile='quick', settings={SMALL}, workspace=w).scores",
     ),
     "`export`": (
@@ -67,6 +76,18 @@ CASES = {
         f"compare tfidf {NEURAL}",
         f"cb.compare('tfidf', '{NEURAL}', workspace=w).render()",
     ),
+    "`compare`, 5 seeds against 5": (
+        f"compare {' '.join(SEEDED)}",
+        f"cb.compare(*{SEEDED}, workspace=w).render()",
+    ),
+    "`table`, 2 rows of 5 seeds": (
+        f"table {' '.join(SEEDED)} --baseline {SEEDED[0]} --format latex",
+        f"cb.table(*{SEEDED}, baseline='{SEEDED[0]}', workspace=w).render('latex')",
+    ),
+    "`reproduce`, `majority`": (
+        f"reproduce {SEEDED[0]}",
+        f"cb.reproduce('{SEEDED[0]}', workspace=w).render()",
+    ),
     "`analyze`, HTML": (
         f"analyze {NEURAL} -o OUT.html",
         f"cb.analyze('{NEURAL}', workspace=w).save('OUT.html')",
@@ -86,12 +107,13 @@ WITHOUT_DATA = {
 }
 CALLER = """
 import sys, time
-for call in sys.argv[2:]:
-    started = time.perf_counter()
+clock = getattr(time, sys.argv[1])
+for call in sys.argv[3:]:
+    started = clock()
     import clarity_bench as cb
-    w = cb.Workspace(sys.argv[1], runs_dir="calls")
+    w = cb.Workspace(sys.argv[2], runs_dir="calls")
     eval(call)
-    print(time.perf_counter() - started)
+    print(clock() - started)
 """
 
 
@@ -100,9 +122,9 @@ def write_split(path, workspace, name, copies=1):
     labels = [[task.labels[index] for index in split.labels(t)] for t, task in tasks.items()]
     with Path(path).open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
-        writer.writerow([*cb.Example._fields, *tasks])
+        writer.writerow([*cb.Example._fields[:3], *tasks])
         for copy in range(copies):
-            for (question, answer, turn), *gold in zip(split.examples, *labels, strict=True):
+            for (question, answer, turn, *_), *gold in zip(split.examples, *labels, strict=True):
                 writer.writerow([question, f"{answer} {copy}", turn, *gold])
 
 
@@ -114,23 +136,30 @@ def write_encoder(folder):
     tokenizer.save_pretrained(folder)
 
 
-def python(*words):
+def python(*words, cpu=False):
     """Its seconds and its output."""
-    started = time.perf_counter()
+    clock = (lambda: sum(os.times()[2:4])) if cpu else time.perf_counter
+    started = clock()
     result = subprocess.run([sys.executable, *words], capture_output=True, text=True)
     if result.returncode:
         raise SystemExit(result.stderr)
-    return time.perf_counter() - started, result.stdout
+    return clock() - started, result.stdout
 
 
-def measure(command, call, benchmark, options=()):
+def measure(command, call, benchmark, cpu, options=()):
     def fresh(text):
         return text.replace("OUT", f"out{time.time_ns()}")
 
-    commands = [
-        python("-m", "clarity_bench", *shlex.split(fresh(command)), *options)[0] for _ in range(2)
-    ]
-    calls = python("-c", CALLER, benchmark, fresh(call), fresh(call))[1].split()
+    def bench(text, *more):
+        return python("-m", "clarity_bench", *shlex.split(text), *options, *more, cpu=cpu)[0]
+
+    for name in NEEDED.keys() & set(command.split()):
+        if options and not command.startswith(("run ", "tune ")):
+            bench(NEEDED[name])
+            bench(NEEDED[name], "--runs-dir", "calls")
+    commands = [bench(fresh(command)) for _ in range(2)]
+    clock = "process_time" if cpu else "perf_counter"
+    calls = python("-c", CALLER, clock, benchmark, fresh(call), fresh(call))[1].split()
     return [*commands, *map(float, calls)]
 
 
@@ -140,7 +169,16 @@ def report(title, rows):
 
 
 def main():
-    sizes = sys.argv[1:] or ["sample", "clarity", "tenfold"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sizes", nargs="*", default=["sample", "clarity", "tenfold"])
+    parser.add_argument("--only", nargs="+", default=[""], help="the rows with one of these words")
+    parser.add_argument("--cpu", action="store_true", help="processor time, for a busy machine")
+    arguments = parser.parse_args()
+    sizes, cpu = arguments.sizes, arguments.cpu
+
+    def chosen(cases):
+        return {k: v for k, v in cases.items() if any(word in k for word in arguments.only)}
+
     real = cb.Workspace() if sizes != ["sample"] else None
     if real and real.data_dir:
         os.environ["BENCH_DATA_DIR"] = str(real.data_dir)
@@ -153,10 +191,12 @@ def main():
                 write_split(f"{name}.csv", real, name, copies=10)
             workspace = cb.Workspace(size)
             write_split("in.csv", workspace, "dev")
-            cases = {k: v for k, v in CASES.items() if k != "`export`" or workspace.has("test")}
-            rows = [[k, *measure(*v, size, ["--benchmark", size])] for k, v in cases.items()]
+            cases = chosen(CASES)
+            if not workspace.has("test"):
+                cases.pop("`export`", None)
+            rows = [[k, *measure(*v, size, cpu, ["--benchmark", size])] for k, v in cases.items()]
             if size == "sample":
-                rows += [[title, *measure(*case, size)] for title, case in WITHOUT_DATA.items()]
+                rows += [[k, *measure(*v, size, cpu)] for k, v in chosen(WITHOUT_DATA).items()]
             report(f"{size}, in seconds", rows)
 
 
