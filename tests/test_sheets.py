@@ -70,6 +70,10 @@ def test_accents_far_into_a_file_are_decoded(encoding, place):
     assert decoded(written.encode(encoding)) == written
 
 
+def test_prose_has_composed_accents_and_no_colour_codes():
+    assert decoded("\x1b[1;32mRene\u0301e:\x1b[0m Why?\0\r\n".encode()) == "Renée: Why?\n"
+
+
 def test_a_large_csv_streams():
     def peak(rows):
         Path("file").write_bytes(

@@ -20,7 +20,7 @@ from clarity_bench.formats.sheets import (
     hold,
     within_limits,
 )
-from clarity_bench.formats.text import BLOCK, decoding, encoding_of, with_plain_newlines
+from clarity_bench.formats.text import BLOCK, as_prose, decoding, encoding_of
 
 Kind = Literal["text", "json", "workbook", "parquet"]
 PARQUET = b"PAR1"
@@ -72,7 +72,7 @@ class Source:
             raise BenchError(f"{self.name} isn't plain text. Save it as text.")
         limits.TEXT_BYTES.check(self._path.stat().st_size, self.name)
         with decoding(self.name):
-            return with_plain_newlines(self._open().read())
+            return as_prose(self._open().read())
 
     def rows(
         self, is_known: Callable[[str], bool], most: limits.Limit | None = None

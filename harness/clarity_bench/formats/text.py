@@ -1,5 +1,7 @@
 """Bytes as text, in UTF-8, UTF-16 or Windows-1252."""
 
+import re
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -51,6 +53,12 @@ def lines_of(file: TextIO, name: str) -> Iterator[str]:
             if len(line) > limits.LINE.most:
                 raise limits.LINE.exceeded(name, number)
             yield line
+
+
+def as_prose(text: str) -> str:
+    """With composed accents and plain newlines, and without a terminal's colour codes or NULs."""
+    text = re.sub(r"\x1b\[[\d;]*m|\x00", "", with_plain_newlines(text))
+    return unicodedata.normalize("NFC", text)
 
 
 def with_plain_newlines(text: str) -> str:
