@@ -161,10 +161,11 @@ def _plan(
     named = {
         name: value
         for name, value in plan.changes.items()
-        if name in {*given, *record.overrides} or not _fills_in(value, defaults[name])
+        if name in {*given, *record.overrides} or not _fills_in(name, value, defaults[name])
     }
     return replace(plan, changes=named, repeat=record.repeat)
 
 
-def _fills_in(value: object, default: object) -> bool:
-    return default == "auto" or re.sub("@[0-9a-f]{40}", "", as_typed(value)) == as_typed(default)
+def _fills_in(name: str, value: object, default: object) -> bool:
+    unpinned = re.sub("@[0-9a-f]{40}", "", as_typed(value))
+    return (name, default) == ("precision", "auto") or unpinned == as_typed(default)

@@ -205,7 +205,7 @@ class Comparison(Report):
 
 
 def _results(seeds: Seeds, task: str) -> list[Result]:
-    """Several seeds show their deviation, so none needs the interval that takes most of the time."""
+    """Several seeds show their deviation, so none needs its interval, which is slow."""
     if len(seeds) == 1:
         return [Result(seeds[0].record, {task: seeds[0].scores[task].summary()})]
     return [Result(r.record, {task: {"macro_f1": r.scores[task].macro_f1}}) for r in seeds]

@@ -133,16 +133,18 @@ class PaperTable(Report):
         seeds = sorted({len(score.runs) for score in self.scores} - {0})
         if several := [count for count in seeds if count > 1]:
             counts = f"{several[0]} to {several[-1]}" if len(several) > 1 else several[0]
-            others = "; scores without one are from a single run" if 1 in seeds else ""
+            others = "; our other scores are from single runs" if 1 in seeds else ""
             yield f"Mean ± standard deviation over {counts} seeds{others}."
-        else:
-            yield "Scores are from single runs."
+        elif seeds:
+            yield "Our scores are from single runs."
         if len(self.names) > 1:
             yield "The best in each column is in bold."
         if any(score.p_value is not None for score in self.scores):
             drawn = "answers and seeds" if several else "answers"
+            is_found = any(score.is_significant for score in self.scores)
+            finding = "* marks a difference" if is_found else "None of our scores differs"
             yield (
-                f"* marks a difference from {self.baseline} with p < {LEVEL} (paired test over "
+                f"{finding} from {self.baseline} with p < {LEVEL} (paired test over "
                 f"{drawn}, Holm-corrected in each column)."
             )
         for note, mark in self._marks.items():

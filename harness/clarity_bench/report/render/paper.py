@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, zip_longest
 from typing import NamedTuple
 
-from clarity_bench.report.render.tables import latex_text, one_line
+from clarity_bench.report.render.tables import CHANGE, latex_text, one_line
 
 # Widths in points: those of an ACL column and page, and about what the parts of a table take.
 COLUMN, PAGE = 219, 455
@@ -91,7 +91,8 @@ def _lines(name: str, entries: Sequence[Entry | None], letters: int, is_stacked:
         scores = [means, deviations] if any(deviations) else [means]
     else:
         scores = [[mean + deviation for mean, deviation in zip(means, deviations, strict=True)]]
-    first, *rest = textwrap.wrap(one_line(name), letters)
+    name = one_line(CHANGE.sub(" +", name) if len(name) > letters else name)
+    first, *rest = textwrap.wrap(name, letters)
     names = [latex_text(first), *(rf"\enspace {latex_text(part)}" for part in rest)]
     lines = [_row(part or "", *(cells or ())) for part, cells in zip_longest(names, scores)]
     if len(scores) > len(names):

@@ -80,7 +80,8 @@ def span(bounds: Sequence[float] | None) -> str | None:
     return None if bounds is None else f"{bounds[0]:.3f} to {bounds[1]:.3f}"
 
 
-_CHANGE = re.compile(r"(?<=\S)\+(?=\w+=)")
+CHANGE = re.compile(r"(?<=\S)\+(?=\w+=)")
+"""The + before a changed setting in a run's name, where a line may break."""
 
 
 def terminal(table: Table) -> str:
@@ -91,7 +92,7 @@ def terminal(table: Table) -> str:
 
     def styled(cell: str) -> Text:
         """A long name with changed settings breaks before each of them."""
-        text = _CHANGE.sub("\n+", cell) if len(cell) > 24 else cell
+        text = CHANGE.sub("\n+", cell) if len(cell) > 24 else cell
         return Text(text, style="bold" if isinstance(cell, Bold) else "")
 
     table = table.without(table.wide)
