@@ -1,9 +1,12 @@
 """`bench analyze`: where a run errs."""
 
+from collections.abc import Sequence
+
 from clarity_bench.base.errors import BenchError, unknown
 from clarity_bench.base.notices import say
 from clarity_bench.report.analysis import Analysis
 from clarity_bench.report.lengths import measure
+from clarity_bench.report.slices import column_slices
 from clarity_bench.store.catalogue import Catalogue
 from clarity_bench.store.run import Run
 from clarity_bench.store.workspace import Workspace
@@ -14,6 +17,7 @@ def analyze(
     *,
     split: str | None = None,
     task: str | None = None,
+    by: str | Sequence[str] = (),
     tokenizer: str | None = None,
     workspace: Workspace | None = None,
 ) -> Analysis:
@@ -23,6 +27,7 @@ def analyze(
         run: A stored or committed run, or its name or id.
         split: Which run a name means; by default, dev.
         task: Only this one.
+        by: Score each value of these declared columns apart. `year` is that of a column of dates.
         tokenizer: The model whose tokens to count; by default the run's encoder, or else words.
         workspace: The benchmark, the data and the store.
     """
@@ -36,6 +41,7 @@ def analyze(
     if task is not None and task not in run.scores:
         raise unknown(f"scored task of {run.name}", task, run.scores)
     data = run.data(workspace)
+    columns = {name: column_slices(run, name) for name in ([by] if isinstance(by, str) else by)}
     try:
         lengths = measure(data.examples, tokenizer or record.settings.get("encoder"))
     except BenchError as error:
@@ -43,4 +49,4 @@ def analyze(
             raise
         say(f"Counting words, not tokens. {error}")
         lengths = measure(data.examples, None)
-    return Analysis(run, data, [task] if task else list(run.scores), lengths)
+    return Analysis(run, data, [task] if task else list(run.scores), lengths, columns)

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 from clarity_bench.base.errors import BenchError, unknown
 from clarity_bench.report.comparison import Comparison
-from clarity_bench.report.leaderboard import Leaderboard, gather
+from clarity_bench.report.gathering import gather
+from clarity_bench.report.leaderboard import Leaderboard
+from clarity_bench.report.published import official_splits
 from clarity_bench.scoring.resampling import RESAMPLES
 from clarity_bench.store.catalogue import Catalogue
 from clarity_bench.store.committed import Result, committed_results, rescore
@@ -16,19 +18,25 @@ MAX_RUNS = 100
 
 
 def leaderboard(
-    *splits: str, task: str | None = None, workspace: Workspace | None = None
+    *splits: str,
+    task: str | None = None,
+    ablations: bool = False,
+    workspace: Workspace | None = None,
 ) -> Leaderboard:
     """The boards of your runs, the committed ones and the published results.
 
     It needs neither the data nor a network.
 
     Args:
-        splits: By default, dev.
+        splits: By default dev, and any that has an official ranking.
         task: Only this one.
+        ablations: Also rank the runs that change the settings of another on the board. Otherwise
+            tables leave them out, and `rows`, JSON and CSV hold them unranked.
         workspace: The benchmark, the data and the store.
     """
     workspace = workspace or Workspace()
-    benchmark, splits = workspace.benchmark, splits or ("dev",)
+    benchmark = workspace.benchmark
+    splits = tuple(dict.fromkeys(splits or ("dev", *official_splits(benchmark.name))))
     for split in splits:
         if split not in benchmark.splits:
             benchmark.check_split(split)
@@ -44,7 +52,7 @@ def leaderboard(
         if result.record.benchmark == benchmark.name and result.record.split in splits
     ]
     tasks = [benchmark.task(task).name] if task else list(benchmark.tasks)
-    return Leaderboard(gather(benchmark, splits, tasks, [*committed, *own]))
+    return Leaderboard(gather(benchmark, splits, tasks, [*committed, *own], ablations=ablations))
 
 
 def compare(

@@ -1,15 +1,15 @@
 """`bench publish`: copy runs into leaderboards/, and render its Markdown boards again."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 
 from clarity_bench.base.errors import BenchError
 from clarity_bench.base.files import PathLike, replacing
-from clarity_bench.report.pages import NOTICE, render_pages
+from clarity_bench.report.pages import NOTICE, RESULTS, render_pages, with_results
 from clarity_bench.store.catalogue import Catalogue
 from clarity_bench.store.committed import FOLDER, commit, committed_results, rescore
 from clarity_bench.store.privacy import public_record
-from clarity_bench.store.record import Record
 from clarity_bench.store.run import Run
 from clarity_bench.store.workspace import Workspace
 
@@ -21,6 +21,8 @@ def publish(
     workspace: Workspace | None = None,
 ) -> list[Path]:
     """Commit runs without text, gold or private addresses, and give the paths written.
+
+    A README.md beside the folder gets the table of results between its markers, if it has them.
 
     Args:
         runs: Stored runs, or their ids or names. A name brings all its seeds. Without any, only
@@ -39,19 +41,21 @@ def publish(
             found += map(catalogue.read, catalogue.find_seeds(each, split or "dev"))
     if strays := [run.name for run in found if split not in (None, run.record.split)]:
         raise BenchError(f"{strays[0]} has no run on {split}. Make one with --split {split}.")
-    folders = [commit(replace(run, record=_public(run.record, catalogue)), root) for run in found]
-    pages = render_pages([rescore(each, catalogue.workspace) for each in committed_results(root)])
-    for name, text in pages.items():
+    public = [replace(run, record=public_record(run.record, catalogue.records)) for run in found]
+    written = [commit(run, root) for run in public]
+    results = [rescore(each, catalogue.workspace) for each in committed_results(root)]
+    for name, text in render_pages(results).items():
         path = root / name
         if path.exists() and NOTICE not in path.read_text("utf-8", errors="replace"):
             raise BenchError(f"{path} isn't a rendered page, so it stays. Move it, or use --to.")
-        with replacing(path) as draft:
-            draft.write_text(text, "utf-8", newline="\n")
-    return [*folders, *(root / name for name in pages)]
+        written.append(_write(path, text))
+    readme = Path(os.path.normpath(root / ".." / "README.md"))
+    if readme.is_file() and RESULTS.search(text := readme.read_text("utf-8", errors="replace")):
+        written.append(_write(readme, with_results(text, results)))
+    return written
 
 
-def _public(record: Record, catalogue: Catalogue) -> Record:
-    known = {each.id: each for each in catalogue.records}
-    members = record.blend.members if record.blend else []
-    names = {key: _public(known[key], catalogue).name for key in members if key in known}
-    return public_record(record, names)
+def _write(path: Path, text: str) -> Path:
+    with replacing(path) as draft:
+        draft.write_text(text, "utf-8", newline="\n")
+    return path

@@ -1,19 +1,27 @@
 """The error analysis of one run."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from clarity_bench.data.split import Split
+from clarity_bench.report.diagnosis import COUNTING_RULE, confidence, diagnose, training_curves
+from clarity_bench.report.entries import Entry
+from clarity_bench.report.explorer import explorer_part
 from clarity_bench.report.lengths import LONG, Lengths
-from clarity_bench.report.render.tables import Cell, Figure, Table
+from clarity_bench.report.render import plots
+from clarity_bench.report.render.page import Section
+from clarity_bench.report.render.plots import Plot, Point
+from clarity_bench.report.render.tables import Cell, Table, span
+from clarity_bench.report.run_page import run_part
 from clarity_bench.report.scores import RunReport, caveat_sheets
+from clarity_bench.report.slices import WORDS, usual_column_slices
 from clarity_bench.report.view import Report
-from clarity_bench.scoring import diagnostics
-from clarity_bench.scoring.diagnostics import Figures
+from clarity_bench.scoring.diagnostics import Figures, Slices
+from clarity_bench.store.committed import Result
 from clarity_bench.store.run import Run
 
 ERRORS_SHOWN = 5
@@ -26,31 +34,13 @@ class Analysis(Report):
     split: Split
     tasks: Sequence[str]
     lengths: Lengths
+    by: Mapping[str, Slices] = field(default_factory=dict)
+    """The columns that were asked for. With any, the tables show nothing else."""
 
     @cached_property
     def figures(self) -> dict[str, Figures]:
-        return {task: self._figures(task) for task in self.tasks}
-
-    def _confidence(self, task: str) -> Any:
-        return diagnostics.confidence(*self.run.items.predictions[task])
-
-    def _figures(self, task: str) -> Figures:
-        score, sure = self.run.scores[task], self._confidence(task)
-        annotations = max(self.split.gold.values(), key=lambda gold: gold.shape[1])
-        words = np.array([len(example.answer.split()) for example in self.split.examples])
-        bins, error = diagnostics.calibration(score, sure)
-        several = annotations.shape[1] > 1
-        return self.run.figures(task) | {
-            "classes": diagnostics.by_class(score, sure),
-            "confidence_when_right": diagnostics.mean(sure[score.right]),
-            "confidence_when_wrong": diagnostics.mean(sure[~score.right]),
-            "confusion": diagnostics.confusion(score),
-            "agreement": diagnostics.by_agreement(score, annotations) if several else [],
-            "against_other_annotators": diagnostics.against_others(score),
-            "calibration": bins,
-            "calibration_error": error,
-            "by_length": diagnostics.by_length(score, words),
-        }
+        run = self.run
+        return {t: run.figures(t) | diagnose(run, t, self.split, self.by) for t in self.tasks}
 
     @property
     def length_figures(self) -> Figures:
@@ -68,28 +58,66 @@ class Analysis(Report):
 
     def tables(self) -> list[Table]:
         tables = [RunReport(self.run).overview()]
+        if self.by:
+            return tables + [self._slices(task, name) for task in self.tasks for name in self.by]
         for task in self.tasks:
-            tables += [*self._task_tables(task), self._confusion(task), self._worst_errors(task)]
-        return [*tables, _table("Length of question and answer", [self.length_figures])]
+            tables += [*self._task_tables(task), self._slices(task, WORDS)]
+            tables += [self._confusion(task), self._worst_errors(task)]
+        return [*tables, self._lengths()]
 
     def sheets(self) -> list[Table]:
         return self.tables() + caveat_sheets(self.run)
 
-    def sections(self) -> Iterator[Table | Figure]:
-        from clarity_bench.report.render import plots
+    def sections(self) -> list[Section]:
+        run, columns = self.run, usual_column_slices(self.run) | dict(self.by)
+        entry = Entry(Result.of(run), run, self.split)
+        diagnoses = {task: diagnose(run, task, self.split, columns) for task in self.tasks}
+        return [
+            run_part(entry, diagnoses, items_page="", tasks=self.tasks),
+            self._lengths(),
+            explorer_part([entry], self.tasks, columns),
+        ]
 
-        yield RunReport(self.run).overview()
-        for task, figures in self.figures.items():
-            yield from self._task_tables(task)
-            yield plots.confusion(task, self.run.record.labels[task], figures["confusion"])
-            if figures["calibration"]:
-                yield plots.reliability(task, figures["calibration"])
-        yield _table("Length of question and answer", [self.length_figures])
-        yield plots.histogram(*self.lengths, mark=LONG)
+    def plots(self) -> dict[str, list[Plot]]:
+        record, figures = self.run.record, self.figures.items()
+        slices = [
+            plots.intervals(f"{record.name}: {task} by {name}", _points(found["slices"][name]))
+            for task, found in figures
+            for name in self.by or [WORDS]
+        ]
+        return ({"slices": slices} if self.by else {}) | {
+            "confusion": [
+                plots.confusion(f"{record.name}: {task}", record.labels[task], found["confusion"])
+                for task, found in figures
+            ],
+            "calibration": [
+                plots.calibration(f"{record.name}: {task}", found["calibration"])
+                for task, found in figures
+                if found["calibration"]
+            ],
+            "slices": slices,
+            "training": [
+                plots.training(f"{record.name}: {name}", curves)
+                for name, curves in training_curves(record).items()
+            ],
+            "lengths": [plots.histogram("Length of question and answer", *self.lengths, LONG)],
+        }
+
+    def _lengths(self) -> Table:
+        return _table("Length of question and answer", [self.length_figures])
+
+    def _slices(self, task: str, name: str) -> Table:
+        rows = [
+            [each["value"], each["items"], each["macro_f1"], span(each["ci95"]), each["accuracy"]]
+            for each in self.figures[task]["slices"][name]
+        ]
+        columns = [name, "items", "macro-F1", "95% interval", "accuracy"]
+        note = "Each row averages over the classes in its own gold."
+        return Table(f"{task}: by {name}", columns, rows, [note])
 
     def _task_tables(self, task: str) -> Iterator[Table]:
         found = self.figures[task]
-        by_class = ["An item counts under its most frequent gold label."]
+        by_class = [COUNTING_RULE]
         if None not in (sure := (found["confidence_when_right"], found["confidence_when_wrong"])):
             by_class.append(
                 "Mean confidence is {:.3f} when right, {:.3f} when wrong.".format(*sure)
@@ -104,7 +132,6 @@ class Analysis(Report):
                 "macro-F1 against the other annotators",
                 "Only here are the system and an annotator scored alike.",
             ),
-            "by_length": ("by answer length", "Each row averages over its own gold's classes."),
             "calibration": (
                 "calibration",
                 f"The expected calibration error is {found['calibration_error'] or 0:.3f}.",
@@ -119,48 +146,30 @@ class Analysis(Report):
         width = len(labels) + any(row[-1] for row in matrix)
         rows = [[f"{n + 1} {label}", *matrix[n][:width]] for n, label in enumerate(labels)]
         columns = ["gold", *map(str, range(1, len(labels) + 1)), "invalid"][: width + 1]
-        return Table(f"{task}: confusion", columns, rows, ["Columns are the predicted labels."])
-
-    def _items(self, task: str) -> list[Figures]:
-        """Errors before hits, and the most confident first."""
-        score, sure = self.run.scores[task], self._confidence(task)
-        predicted = self.run.labels(task)
-        return [
-            {
-                "row": row,
-                "right": bool(score.right[row]),
-                "predicted": predicted[row] or "invalid",
-                "gold": [score.labels[label] for label in score.gold[row] if label >= 0],
-                "confidence": None if np.isnan(sure[row]) else round(float(sure[row]), 3),
-            }
-            for row in np.lexsort((-np.nan_to_num(sure), score.right)).tolist()
-        ]
+        notes = ["Columns are the predicted labels.", COUNTING_RULE]
+        return Table(f"{task}: confusion", columns, rows, notes)
 
     def _worst_errors(self, task: str) -> Table:
+        score, sure = self.run.scores[task], confidence(self.run, task)
+        predicted = self.run.labels(task)
+        order = np.argsort(-np.nan_to_num(sure), kind="stable")
         rows: list[list[Cell]] = [
             [
-                self.split.ids[item["row"]],
-                self.split.examples[item["row"]].question[:100],
-                ", ".join(dict.fromkeys(item["gold"])),
-                item["predicted"],
-                item["confidence"],
+                self.split.ids[row],
+                self.split.examples[row].question[:100],
+                ", ".join(dict.fromkeys(score.labels[n] for n in score.gold[row] if n >= 0)),
+                predicted[row] or "invalid",
+                None if np.isnan(sure[row]) else float(sure[row]),
             ]
-            for item in self._items(task)[:ERRORS_SHOWN]
-            if not item["right"]
+            for row in order[~score.right[order]][:ERRORS_SHOWN]
         ]
         columns = ["item", "question", "gold", "predicted", "p"]
-        note = "--format html has every item, with its answer."
+        note = "`-o errors.html` has every item, with its answer."
         return Table(f"{task}: the most confident errors", columns, rows, [note])
 
-    def viewer(self) -> dict[str, Any]:
-        texts = zip(self.split.ids, self.split.examples, strict=True)
-        return {
-            "texts": [[key, example.question, example.answer] for key, example in texts],
-            "tasks": [
-                {"name": task, "labels": self.run.record.labels[task], "items": self._items(task)}
-                for task in self.tasks
-            ],
-        }
+
+def _points(slices: Sequence[Figures]) -> list[Point]:
+    return [Point(f"{s['value']} ({s['items']} items)", s["macro_f1"], s["ci95"]) for s in slices]
 
 
 def _table(title: str, records: Sequence[Figures], notes: Sequence[str] = ()) -> Table:

@@ -1,12 +1,15 @@
 """One leaderboard: the rows that share a benchmark, split, task, data and metric."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
+from math import inf
 from statistics import fmean, stdev
 from string import ascii_lowercase
 
 from clarity_bench.base.progress import duration
-from clarity_bench.report.published import PublishedBoard
+from clarity_bench.report.published import PublishedBoard, source_links
 from clarity_bench.report.render.tables import Cell, Shown, Table, span
 from clarity_bench.store.committed import Result
 
@@ -20,7 +23,7 @@ class BoardRow:
     task: str
     macro_f1: float
     rank: int | None = None
-    """The place on this board, which is not the official one."""
+    """On an official ranking, the official rank. On any other board, the place there."""
     ci95: Sequence[float] | None = None
     seeds: int | None = None
     sd: float | None = None
@@ -34,12 +37,47 @@ class BoardRow:
     official_rank: int | None = None
     method: str | None = None
     source: str | None = None
+    ablation_of: str | None = None
+    """The name of the row that it is folded under."""
     digits: int = 3
     caveats: Sequence[str] = ()
 
     @property
-    def short_id(self) -> str | None:
-        return self.run and self.run[:7] + ("*" if self.committed else "")
+    def origin(self) -> str:
+        if self.run is None:
+            return self.kind
+        return "committed" if self.committed else "yours"
+
+    @property
+    def links(self) -> dict[str, str]:
+        return source_links(self.source or "")
+
+    @property
+    def score(self) -> Shown:
+        return Shown(self.macro_f1, f"{self.macro_f1:.{self.digits}f}")
+
+    @property
+    def spread(self) -> str | None:
+        return span(self.ci95) if self.sd is None else f"± {self.sd:.3f}, {self.seeds} seeds"
+
+    @property
+    def bounds(self) -> Sequence[float] | None:
+        """The ends of its spread."""
+        return self.ci95 if self.sd is None else (self.macro_f1 - self.sd, self.macro_f1 + self.sd)
+
+    @property
+    def size(self) -> Shown | None:
+        if not self.parameters:
+            return None
+        return Shown(self.parameters, f"{self.parameters / 1e6:.{int(self.parameters < 1e7)}f}M")
+
+    def training(self, marks: Mapping[str, str]) -> Shown | None:
+        """It sorts by hardware first, since times on different hardware don't compare."""
+        if self.hardware is None:
+            return None
+        seconds, mark = self.train_seconds or 0, marks[self.hardware]
+        text = duration(seconds) + (f" ({mark})" if len(marks) > 1 else "")
+        return Shown(ord(mark) * 1e9 + seconds, text)
 
 
 def run_row(results: Sequence[Result], task: str) -> BoardRow:
@@ -91,22 +129,32 @@ def published_rows(board: PublishedBoard) -> list[BoardRow]:
 
 
 def ranked(rows: Iterable[BoardRow]) -> list[BoardRow]:
-    """Best first. Equal scores share a place, and annotators take none."""
-    order = sorted(rows, key=lambda r: (r.kind == "annotator", -r.macro_f1, r.official_rank or 1e9))
-    scores = [row.macro_f1 for row in order if row.kind != "annotator"]
-    return [
-        row if row.kind == "annotator" else replace(row, rank=scores.index(row.macro_f1) + 1)
-        for row in order
-    ]
+    """Best first. Equal scores share a place, and annotators and folded ablations take none."""
+    order = sorted(rows, key=lambda row: (row.kind == "annotator", -row.macro_f1))
+    if any(row.official_rank for row in order):
+        return _officially_ranked(order)
+    scores = [row.macro_f1 for row in order if _competes(row)]
+    return [replace(r, rank=scores.index(r.macro_f1) + 1) if _competes(r) else r for r in order]
 
 
-def _time(seconds: float, mark: str) -> Shown:
-    """It sorts by hardware first, since times on different hardware don't compare."""
-    return Shown(ord(mark) * 1e9 + seconds, f"{duration(seconds)} ({mark})")
+def _competes(row: BoardRow) -> bool:
+    return row.kind != "annotator" and row.ablation_of is None
 
 
-def _millions(count: int) -> str:
-    return f"{count / 1e6:.1f}M" if count < 1e7 else f"{count / 1e6:.0f}M"
+def _officially_ranked(rows: Sequence[BoardRow]) -> list[BoardRow]:
+    """In the official order, even where a figure with more digits is higher than the one above."""
+    official = sorted((row.official_rank, row.macro_f1) for row in rows if row.official_rank)
+    ranks, scores = zip(*official, strict=True)
+    level = dict(zip(ranks, accumulate(scores, min), strict=True))
+    order = sorted(
+        rows,
+        key=lambda row: (-level.get(row.official_rank, row.macro_f1), row.official_rank or inf),
+    )
+    return [replace(row, rank=row.official_rank) for row in order]
+
+
+def split_in_words(split: str) -> str:
+    return "cross-validation" if split == "cv" else split
 
 
 @dataclass(frozen=True)
@@ -117,43 +165,82 @@ class Board:
     signature: str | None
     rows: Sequence[BoardRow]
     notes: Sequence[str] = ()
+    qualifiers: Sequence[str] = ()
+    """What tells it from the usual board of its split and task."""
+
+    @property
+    def is_official(self) -> bool:
+        return any(row.official_rank for row in self.rows)
 
     @property
     def title(self) -> str:
-        return f"{self.benchmark} {self.split}: macro-F1 for {self.task}"
+        where = f" on the {self.split} set"
+        if self.is_official:
+            where = f": the official {self.split} ranking"
+        elif self.split == "cv":
+            where = " in cross-validation"
+        aside = f" ({'; '.join(self.qualifiers)})" if self.qualifiers else ""
+        return f"{self.task[:1].upper()}{self.task[1:]}{where}{aside}"
+
+    @property
+    def shown(self) -> list[BoardRow]:
+        """All but the folded ablations."""
+        return [row for row in self.rows if row.ablation_of is None]
+
+    def ablations(self, row: BoardRow) -> list[BoardRow]:
+        """Where your run and a committed one share a name, each keeps its own ablations."""
+        rivals = {each.committed for each in self.shown if each.name == row.name} - {row.committed}
+        return [r for r in self.rows if r.ablation_of == row.name and r.committed not in rivals]
 
     def table(self) -> Table:
-        sources = list(dict.fromkeys(row.source for row in self.rows if row.source))
-        machines = list(dict.fromkeys(row.hardware for row in self.rows if row.hardware))
-        marks = dict(zip(machines, ascii_lowercase * len(machines), strict=False))
-        columns = ["#", "system", "F1", "95% interval", "training", "size", "official", "from"]
-        columns.append("method")
-        rows: list[list[Cell]] = [
-            [
-                row.rank,
-                row.name,
-                Shown(row.macro_f1, f"{row.macro_f1:.{row.digits}f}"),
-                span(row.ci95) if row.sd is None else f"± {row.sd:.3f}, {row.seeds} seeds",
-                row.hardware and _time(row.train_seconds or 0, marks[row.hardware]),
-                row.parameters and Shown(row.parameters, _millions(row.parameters)),
-                row.official_rank,
-                f"[{sources.index(row.source) + 1}]" if row.source else row.short_id,
-                row.method,
-            ]
-            for row in self.rows
-        ]
-        empty = [name for n, name in enumerate(columns) if all(row[n] is None for row in rows)]
-        notes = list(self.notes)
-        for caveat in dict.fromkeys(caveat for row in self.rows for caveat in row.caveats):
-            names = [row.name for row in self.rows if caveat in row.caveats]
-            subject = "All scores are" if len(names) == len(self.rows) else f"{', '.join(names)}:"
-            notes.append(f"{subject} {caveat}.")
-        if any(row.committed for row in self.rows):
-            notes.append("* A run from leaderboards/.")
-        notes += [f"({mark}) {machine}" for machine, mark in marks.items()]
-        if len(machines) > 1:
-            notes.append("Times on different hardware can't be compared.")
+        shown = self.shown
+        marks = hardware_marks(shown)
+        sources = list(dict.fromkeys(row.source for row in shown if row.source))
+        namesakes = Counter(row.name for row in shown)
+
+        def source(row: BoardRow) -> str:
+            if row.source:
+                return f"{row.origin} [{sources.index(row.source) + 1}]"
+            needs_id = row.run and (not row.committed or namesakes[row.name] > 1)
+            return f"{row.origin} {str(row.run)[:7]}" if needs_id else row.origin
+
+        columns: dict[str, list[Cell]] = {
+            "rank" if self.is_official else "#": [row.rank for row in shown],
+            "system": [row.name for row in shown],
+            "macro-F1": [row.score for row in shown],
+            "95% interval": [row.spread for row in shown],
+            "training": [row.training(marks) for row in shown],
+            "size": [row.size for row in shown],
+            "source": list(map(source, shown)),
+            "method": [row.method for row in shown],
+        }
+        columns = {name: cells for name, cells in columns.items() if any(cells)}
+        notes = self.remarks(shown)
+        if folded := len(self.rows) - len(shown):
+            notes.append(f"Ablations left out: {folded}. `bench compare --ablations` shows them.")
         notes += [f"[{number}] {source}" for number, source in enumerate(sources, 1)]
         if self.signature:
             notes.append(self.signature)
-        return Table(self.title, columns, rows, notes, wide=["method"]).without(empty)
+        rows = list(zip(*columns.values(), strict=True))
+        return Table(self.title, list(columns), rows, notes, wide=["size", "method"])
+
+    def remarks(self, rows: Sequence[BoardRow]) -> list[str]:
+        """The board's notes, then the caveats and the hardware of these rows."""
+        notes = list(self.notes)
+        for caveat in dict.fromkeys(caveat for row in rows for caveat in row.caveats):
+            names = [row.name for row in rows if caveat in row.caveats]
+            subject = "All scores are" if len(names) == len(rows) else f"{', '.join(names)}:"
+            notes.append(f"{subject} {caveat}.")
+        marks = hardware_marks(rows)
+        if len(marks) > 1:
+            machines = "; ".join(f"({mark}) {machine}" for machine, mark in marks.items())
+            notes.append(f"Times on different hardware can't be compared: {machines}.")
+        elif marks:
+            notes.append(f"Trained on {next(iter(marks))}.")
+        return notes
+
+
+def hardware_marks(rows: Sequence[BoardRow]) -> dict[str, str]:
+    """A letter for each machine."""
+    machines = list(dict.fromkeys(row.hardware for row in rows if row.hardware))
+    return dict(zip(machines, ascii_lowercase * len(machines), strict=False))

@@ -1,106 +1,15 @@
-"""Gather the boards of a benchmark. Only like is ranked with like."""
+"""Several boards as one report."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, fields
-from operator import attrgetter
 from typing import Any
 
-from clarity_bench.data.declaration import Benchmark
-from clarity_bench.plugin.registry import systems
-from clarity_bench.report.boards import Board, BoardRow, published_rows, ranked, run_row
-from clarity_bench.report.published import PublishedBoard, published_boards
-from clarity_bench.report.render.tables import Figure, Table
+from clarity_bench.report.boards import Board, BoardRow, hardware_marks, split_in_words
+from clarity_bench.report.render import plots
+from clarity_bench.report.render.page import Part, Section
+from clarity_bench.report.render.plots import Plot, Point
+from clarity_bench.report.render.tables import Table
 from clarity_bench.report.view import Report
-from clarity_bench.store.committed import Result
-from clarity_bench.store.record import run_name
-
-
-def gather(
-    benchmark: Benchmark, splits: Sequence[str], tasks: Sequence[str], results: Sequence[Result]
-) -> list[Board]:
-    published = {(each.benchmark, each.split, each.task): each for each in published_boards()}
-    return [
-        board
-        for split in splits
-        for task in tasks
-        for board in _boards(
-            benchmark, split, task, results, published.get((benchmark.name, split, task))
-        )
-    ]
-
-
-def _boards(
-    benchmark: Benchmark,
-    split: str,
-    task: str,
-    results: Sequence[Result],
-    published: PublishedBoard | None,
-) -> Iterator[Board]:
-    """A board for each signature: usually one."""
-    alike: dict[str | None, list[Result]] = defaultdict(list)
-    for result in sorted(results, key=lambda result: result.record.repeat):
-        record = result.record
-        if (record.benchmark, record.split) == (benchmark.name, split) and task in result.scores:
-            alike[result.scores[task]["signature"]].append(result)
-    official = [key for key in alike if published and f"|data:{published.data}" in str(key)]
-    if not alike or (published and not official):
-        official = [None]
-    for signature in dict.fromkeys([*official, *alike]):
-        members = alike[signature]
-        rows = _run_rows(members, task)
-        notes = [f"{benchmark.description}."] if benchmark.description and not benchmark.hub else []
-        if len({row.name for row in rows}) < len(rows):
-            notes.append("Where your run differs from the committed one of its name, both show.")
-        if published and signature in official:
-            rows += published_rows(published)
-            notes += _published_notes(published)
-            if members and (missing := _not_run(task, members)):
-                notes.append(f"Not run: {', '.join(missing)}.")
-        elif published:
-            notes.append("These runs' data differs from the official split, so they stand apart.")
-        if not rows:
-            notes.append("No scored run yet. `bench run` and `bench score --name` make them.")
-        yield Board(benchmark.name, split, task, signature, ranked(rows), notes)
-
-
-def _run_rows(results: Sequence[Result], task: str) -> list[BoardRow]:
-    """One for the seeds of each recipe. Only an equal rerun stands in for a committed row."""
-    seeds: dict[tuple[bool, str], list[Result]] = defaultdict(list)
-    for result in results:
-        seeds[result.folder is not None, result.record.recipe].append(result)
-
-    def figures(each: Sequence[Result]) -> set[tuple[str, float]]:
-        return {(result.record.id, result.scores[task]["macro_f1"]) for result in each}
-
-    return [
-        run_row(each, task)
-        for (is_committed, recipe), each in seeds.items()
-        if not (is_committed and figures(each) <= figures(seeds.get((False, recipe), ())))
-    ]
-
-
-def _not_run(task: str, results: Sequence[Result]) -> list[str]:
-    """The profiles of the built-in systems that a board lacks."""
-    present = {result.record.name for result in results}
-    return [
-        name
-        for system in systems()
-        if system.package == "clarity-bench" and task in (system.tasks or [task])
-        for profile in system.profiles
-        if (name := run_name(system.name, profile, {})) not in present
-    ]
-
-
-def _published_notes(published: PublishedBoard) -> Iterator[str]:
-    yield "The published list is partial, so # is a place in this table, not an official rank."
-    if published.teams:
-        yield f"The official ranking had {published.teams} teams."
-    if published.annotators:
-        yield (
-            "An annotator is scored against the other two, and is unranked. Compare that only "
-            "with a system's mean against two annotators, which `bench analyze` gives."
-        )
 
 
 @dataclass(frozen=True)
@@ -123,16 +32,8 @@ class Leaderboard(Report):
     def tables(self) -> list[Table]:
         return [board.table() for board in self.boards]
 
-    def sections(self) -> Iterator[Table | Figure]:
-        from clarity_bench.report.render import plots
-
-        for board in self.boards:
-            yield board.table()
-            points = [plots.Point(*attrgetter(*plots.Point._fields)(row)) for row in board.rows]
-            yield from plots.board_figures(points)
-
     def sheets(self) -> list[Table]:
-        aside = "ci95", "digits", "caveats"
+        aside = "ci95", "digits", "caveats", "ablation_of"
         plain = [each.name for each in fields(BoardRow) if each.name not in aside]
         rows = [
             [
@@ -140,8 +41,59 @@ class Leaderboard(Report):
                 *(row["ci95"] or (None, None)),
                 row["signature"],
                 "; ".join(row["caveats"]),
+                row["ablation_of"],
             ]
             for row in self.data()["rows"]
         ]
-        columns = [*plain, "ci95_low", "ci95_high", "signature", "caveats"]
+        columns = [*plain, "ci95_low", "ci95_high", "signature", "caveats", "ablation_of"]
         return [Table("Leaderboard", columns, rows)]
+
+    def sections(self) -> list[Section]:
+        return [self.part(page_of=lambda row: None, method_of=lambda row: row.method)]
+
+    def part(
+        self, page_of: Callable[[BoardRow], str | None], method_of: Callable[[BoardRow], str | None]
+    ) -> Part:
+        """The boards under tabs, with each row's link and description."""
+        official = {board.split for board in self.boards if board.is_official}
+        splits = {
+            split: f"Official {split}" if split in official else split_in_words(split).capitalize()
+            for split in (board.split for board in self.boards)
+        }
+        context = {
+            "boards": self.boards,
+            "splits": splits,
+            "tasks": {board.task: board.task.capitalize() for board in self.boards},
+            "page_of": page_of,
+            "method_of": method_of,
+            "hardware_marks": hardware_marks,
+            "cost_plots": _cost_plots,
+        }
+        return Part("boards", context)
+
+    def plots(self) -> dict[str, list[Plot]]:
+        boards = [board for board in self.boards if board.rows]
+        return {
+            "intervals": [plots.intervals(each.title, _points(each.shown)) for each in boards],
+            "cost": [plot for board in boards for plot in _cost_plots(board)],
+        }
+
+
+def _points(rows: Sequence[BoardRow]) -> list[Point]:
+    return [
+        Point(row.name, row.macro_f1, row.bounds, row.origin, row.sd is not None, row.train_seconds)
+        for row in rows
+    ]
+
+
+def _cost_plots(board: Board) -> list[Plot]:
+    """One for each machine on which several systems were trained."""
+    trained = {
+        machine: [row for row in board.shown if row.hardware == machine]
+        for machine in hardware_marks(board.shown)
+    }
+    return [
+        plots.cost(board.title, machine, _points(rows))
+        for machine, rows in trained.items()
+        if len(rows) > 1
+    ]

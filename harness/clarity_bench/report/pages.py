@@ -1,18 +1,29 @@
-"""The Markdown pages of leaderboards/."""
+"""The Markdown pages of leaderboards/, and the table of results in the README."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from clarity_bench.data.declaration import HELD_OUT, benchmarks
 from clarity_bench.data.suites import Suite, suites
 from clarity_bench.plugin.registry import declarations, systems
 from clarity_bench.plugin.settings import Role
-from clarity_bench.report.leaderboard import Leaderboard, gather
+from clarity_bench.report.gathering import gather
+from clarity_bench.report.leaderboard import Leaderboard
+from clarity_bench.report.render.tables import markdown
 from clarity_bench.report.suites import Outcome, SuiteReport
+from clarity_bench.report.summary import summary_table
 from clarity_bench.report.view import Report
 from clarity_bench.store.committed import Result
 from clarity_bench.store.record import run_name
 
 NOTICE = "`bench publish` writes this page from the runs in `runs/`. Don't edit it."
+RESULTS = re.compile(r"(?<=<!-- results -->).*?(?=<!-- /results -->)", re.DOTALL)
+
+
+def with_results(readme: str, results: Sequence[Result]) -> str:
+    """The text with today's table between its markers."""
+    _title, grid = markdown(summary_table(results)).split("\n\n")
+    return RESULTS.sub(lambda _: f"\n\n{grid}\n\n", readme)
 
 
 def render_pages(results: Sequence[Result]) -> dict[str, str]:
@@ -20,7 +31,11 @@ def render_pages(results: Sequence[Result]) -> dict[str, str]:
         board
         for benchmark in benchmarks(declarations()).values()
         for board in gather(
-            benchmark, [*benchmark.splits, *HELD_OUT], list(benchmark.tasks), results
+            benchmark,
+            [*benchmark.splits, *HELD_OUT],
+            list(benchmark.tasks),
+            results,
+            ablations=True,
         )
         if board.rows
     ]

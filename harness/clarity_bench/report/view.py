@@ -2,17 +2,20 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import NoReturn
 
 import click
 
 from clarity_bench.base.errors import BenchError, unknown
 from clarity_bench.formats.destination import open_output
 from clarity_bench.report.render import tables
-from clarity_bench.report.render.tables import Figure, Table
+from clarity_bench.report.render.page import Section, page
+from clarity_bench.report.render.plots import Plot, picture
+from clarity_bench.report.render.tables import Table
 
 WRITERS = {
     "terminal": tables.terminal,
@@ -27,7 +30,11 @@ SUFFIXES = {
     ".json": "json",
     ".html": "html",
     ".txt": "terminal",
+    ".pdf": "pdf",
+    ".svg": "svg",
+    ".png": "png",
 }
+PICTURES = ("pdf", "svg", "png")
 
 
 class Report(ABC):
@@ -44,21 +51,28 @@ class Report(ABC):
         """The tables for CSV, where a program wants one value in each cell."""
         return self.tables()
 
-    def sections(self) -> Iterable[Table | Figure]:
+    def sections(self) -> Sequence[Section]:
         """The contents of the page."""
         return self.tables()
 
-    def viewer(self) -> dict[str, Any] | None:
-        """The items for the page's viewer, if it has one."""
-        return None
+    def plots(self) -> dict[str, list[Plot]]:
+        """The figures by name, each with a panel for each task or board. The usual one is first."""
+        return {}
+
+    def figure(self, name: str | None = None) -> "Figure":
+        """One figure, to `save` as PDF, SVG or PNG."""
+        figures = {name: panels for name, panels in self.plots().items() if panels}
+        if not figures:
+            raise BenchError("This report has no figure. Save it as a table or a page.")
+        if name is not None and name not in figures:
+            raise unknown("figure of this report", name, figures)
+        return Figure(figures[name or next(iter(figures))])
 
     def render(self, format: str = "terminal") -> str:
         if format == "json":
             return json.dumps(self.data(), allow_nan=False)
         if format == "html":
-            from clarity_bench.report.render.page import page
-
-            return page(self.title, self.sections(), self.viewer())
+            return page(self.title, self.sections())
         if format not in WRITERS:
             raise unknown("format", format, [*WRITERS, "json", "html"])
         return "\n\n".join(
@@ -73,10 +87,26 @@ class Report(ABC):
         if format is None and path.suffix.lower() not in SUFFIXES:
             raise BenchError(f"End the name of {path} in {', '.join(SUFFIXES)}, or give --format.")
         format = format or SUFFIXES[path.suffix.lower()]
-        text = click.unstyle(self.render(format)) + "\n"
+        contents = self._contents(format)
         suffix = next(suffix for suffix, each in SUFFIXES.items() if each == format)
         with open_output(path, suffix, force=force) as sink:
-            sink.write(text.encode(errors="backslashreplace"))
+            sink.write(contents)
 
     def __str__(self) -> str:
         return self.render()
+
+
+@dataclass(frozen=True)
+class Figure(Report):
+    """A report that is only a picture."""
+
+    panels: list[Plot]
+
+    def plots(self) -> dict[str, list[Plot]]:
+        return {"figure": self.panels}
+
+    def tables(self) -> NoReturn:
+        raise BenchError("A figure needs a file: give -o with a name in .pdf, .svg or .png.")
+
+    def data(self) -> NoReturn:
+        self.tables()

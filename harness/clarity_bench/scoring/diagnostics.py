@@ -1,4 +1,4 @@
-"""Where a system errs: by class, confidence, agreement and length. Each result is JSON."""
+"""Where a system errs: by class, confidence, agreement and slice. Each result is JSON."""
 
 from itertools import pairwise
 from statistics import fmean
@@ -10,10 +10,14 @@ from clarity_bench.base.arrays import Array
 from clarity_bench.data.split import most_frequent, votes
 from clarity_bench.scoring.counts import membership
 from clarity_bench.scoring.metrics import Score, macro_f1
+from clarity_bench.scoring.resampling import bootstrap, interval
 
 Figures = dict[str, Any]
+Slices = dict[str, Array]
+"""Parts of the items, by name: for each, whether an item belongs to it."""
 WORDS = (0, 50, 150, 400, np.inf)
 BINS = 10
+SLICE_RESAMPLES = 1000
 
 
 def mean(values: Array) -> float | None:
@@ -29,9 +33,13 @@ def confidence(predicted: Array, probabilities: Array | None) -> Array:
     return np.where(predicted >= 0, probabilities[np.arange(len(predicted)), predicted], np.nan)
 
 
+def counted_under(score: Score) -> Array:
+    """Each item's one gold label: the prediction if that is right, or else the most frequent."""
+    return np.where(score.right, score.predicted, most_frequent(score.gold))
+
+
 def by_class(score: Score, sure: Array) -> list[Figures]:
-    """Items count under their most frequent gold label, and are right by the official rule."""
-    reference = most_frequent(score.gold)
+    reference = counted_under(score)
     return [
         {
             "class": label,
@@ -46,20 +54,42 @@ def by_class(score: Score, sure: Array) -> list[Figures]:
 
 
 def confusion(score: Score) -> list[list[int]]:
-    """[most frequent gold label][predicted label], with a last column for invalid ones."""
+    """[gold label][predicted label], with a last column for invalid ones."""
     classes = len(score.labels)
     matrix = np.zeros((classes, classes + 1), dtype=int)
-    np.add.at(matrix, (most_frequent(score.gold), score.predicted), 1)
+    np.add.at(matrix, (counted_under(score), score.predicted), 1)
     return list(matrix.tolist())
 
 
-def by_agreement(score: Score, annotations: Array) -> list[Figures]:
-    """By how many different labels the annotators gave. A tied item has no majority to match."""
+def agreement_slices(annotations: Array) -> Slices:
+    """By how many different labels the annotators gave."""
     distinct = membership(annotations, annotations.max() + 1).sum(axis=1)
+    return {str(level): distinct == level for level in np.unique(distinct)}
+
+
+def length_slices(words: Array) -> Slices:
+    return {
+        f"{low} or more" if high == np.inf else f"{low} to {high - 1}": rows
+        for low, high in pairwise(WORDS)
+        if (rows := (low <= words) & (words < high)).any()
+    }
+
+
+def confidence_slices(sure: Array) -> Slices:
+    places = np.minimum(np.floor(sure * BINS), BINS - 1)
+    return {
+        f"{place / BINS:.1f} to {(place + 1) / BINS:.1f}": rows
+        for place in range(BINS)
+        if (rows := places == place).any()
+    }
+
+
+def by_agreement(score: Score, annotations: Array) -> list[Figures]:
+    """A tied item has no majority to match."""
     tally = votes(score.gold)
     has_majority = (tally == tally.max(axis=1, keepdims=True)).sum(axis=1) == tally.max(axis=1)
     matches = np.where(has_majority, score.predicted == most_frequent(score.gold), np.nan)
-    levels = {str(level): distinct == level for level in np.unique(distinct)}
+    levels = agreement_slices(annotations) | {"all": (annotations >= 0).any(axis=1)}
     return [
         {
             "distinct_labels": level,
@@ -67,7 +97,7 @@ def by_agreement(score: Score, annotations: Array) -> list[Figures]:
             "accuracy": mean(score.right[rows]),
             "accuracy_against_majority": mean(matches[rows]),
         }
-        for level, rows in (levels | {"all": distinct > 0}).items()
+        for level, rows in levels.items()
     ]
 
 
@@ -86,29 +116,27 @@ def against_others(score: Score) -> list[Figures]:
 
 def calibration(score: Score, sure: Array) -> tuple[list[Figures], float | None]:
     """Accuracy in equal bins of confidence, and the expected calibration error."""
-    places = np.minimum(np.floor(sure * BINS), BINS - 1)
     bins: list[Figures] = [
         {
-            "bin": f"{place / BINS:.1f} to {(place + 1) / BINS:.1f}",
+            "bin": name,
             "items": int(rows.sum()),
             "confidence": mean(sure[rows]),
             "accuracy": mean(score.right[rows]),
         }
-        for place in range(BINS)
-        if (rows := places == place).any()
+        for name, rows in confidence_slices(sure).items()
     ]
     gaps = [abs(each["confidence"] - each["accuracy"]) for each in bins]
     return bins, fmean(gaps, [each["items"] for each in bins]) if bins else None
 
 
-def by_length(score: Score, words: Array) -> list[Figures]:
-    return [
-        {
-            "answer_words": f"{low} or more" if high == np.inf else f"{low} to {high - 1}",
-            "items": int(rows.sum()),
-            "macro_f1": score.on(rows).macro_f1,
-            "accuracy": score.on(rows).accuracy,
-        }
-        for low, high in pairwise(WORDS)
-        if (rows := (low <= words) & (words < high)).any()
-    ]
+def by_slice(score: Score, slices: Slices) -> list[Figures]:
+    """Each slice averages over the classes in its own gold. One answer gives no interval."""
+    found = []
+    for name, rows in slices.items():
+        part, ci95 = score.on(rows), None
+        if len(np.unique(part.groups)) > 1:
+            drawn = bootstrap(part.counts, part.groups, SLICE_RESAMPLES)
+            ci95 = list(interval(part.average(drawn)))
+        figures = {"macro_f1": part.macro_f1, "ci95": ci95, "accuracy": part.accuracy}
+        found.append({"value": name, "items": int(rows.sum()), **figures})
+    return found

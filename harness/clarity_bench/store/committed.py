@@ -28,7 +28,7 @@ class Result(NamedTuple):
 
     @classmethod
     def of(cls, run: Run) -> "Result":
-        return cls(run.record, {task: run.figures(task) for task in run.scores})
+        return cls(run.record, {task: run.figures(task) for task in run.scores}, run.folder)
 
 
 def committed_results(*roots: Path) -> list[Result]:
@@ -60,14 +60,20 @@ def rescore(result: Result, workspace: Workspace) -> Result:
     is_known = record.benchmark in workspace.benchmarks
     if not is_known or workspace.on(record.benchmark).at_hand(record.source_split) is None:
         return result
+    return reopen(result, workspace)[0]
+
+
+def reopen(result: Result, workspace: Workspace) -> tuple[Result, Run | None]:
+    """A committed result and its run, with today's gold if that is at hand. Damage is a warning."""
     try:
         run = _without_gold(result).rescored(workspace)
     except BenchError as error:
         warn(str(error))
-        return result
+        return result, None
     stated = {task: figures["signature"] for task, figures in result.scores.items()}
     changed = [task for task in run.scores if run.signature(task) != stated.get(task)]
-    return result._replace(scores=result.scores | {task: run.figures(task) for task in changed})
+    scores = result.scores | {task: run.figures(task) for task in changed}
+    return result._replace(scores=scores), run
 
 
 def _without_gold(result: Result) -> Run:
@@ -77,7 +83,7 @@ def _without_gold(result: Result) -> Run:
     except (OSError, ValueError, KeyError) as error:
         cause = first_line(error)
         raise BenchError(f"{result.folder} is damaged: {cause}. Publish its run again.") from error
-    return Run(result.record, items, cached=True)
+    return Run(result.record, items, folder=result.folder)
 
 
 def commit(run: Run, root: Path) -> Path:
@@ -100,9 +106,9 @@ def commit(run: Run, root: Path) -> Path:
 def _place(record: Record) -> Path:
     seed = f".{record.repeat + 1}" if record.repeat else ""
     name = f"{record.name}.{record.split}{seed}"
-    return Path("runs", _file_name(record.benchmark), _file_name(name))
+    return Path("runs", file_name(record.benchmark), file_name(name))
 
 
-def _file_name(text: str) -> str:
+def file_name(text: str) -> str:
     safe = re.sub(r"[^A-Za-z0-9@+=,._-]|^[.-]", "_", text)[:100]
     return safe if safe == text else f"{safe}-{digest(text)[:6]}"

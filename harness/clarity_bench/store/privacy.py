@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import Any
 
 from clarity_bench.base.files import digest
@@ -12,10 +12,10 @@ _ADDRESS = re.compile(r"^(~|\.\.?|[A-Za-z]:)?[/\\]|://|\w:\d{2,5}(/|$)")
 """The start of a path, or a part of a URL."""
 
 
-def public_record(record: Record, members: Mapping[str, str]) -> Record:
+def public_record(record: Record, known: Sequence[Record]) -> Record:
     """Each address gives way to a digest, so that runs which differ in one keep distinct names.
 
-    An ensemble's name may hold those of its `members`, whose public names are given by id.
+    An ensemble's name may hold those of its members, which are looked for among the `known`.
     """
     settings = _without_addresses(record.settings)
     # A folder may have been typed as a bare name, and only `settings` has its whole path.
@@ -32,6 +32,9 @@ def public_record(record: Record, members: Mapping[str, str]) -> Record:
     }
     if record.blend:
         system, names = record.system, []
+        members = {
+            r.id: public_record(r, known).name for r in known if r.id in record.blend.members
+        }
         for key, name in zip(record.blend.members, record.blend.names, strict=True):
             masked = re.sub(r"(?<==)[^+]*[/\\][^+]*", lambda path: _mask(path[0]), name)
             names.append(members.get(key, masked))

@@ -31,6 +31,8 @@ class Run:
     items: Items
     cached: bool = False
     """Whether this call found the whole run in the store."""
+    folder: Path | None = None
+    """Where it is committed, if it comes from leaderboards/."""
 
     @classmethod
     def read(cls, store: Store, key: str, *, cached: bool = True) -> "Run":

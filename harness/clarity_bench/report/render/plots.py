@@ -1,58 +1,83 @@
-"""The figures of the pages, as SVG."""
+"""Figures for papers, drawn by Matplotlib, which loads only when one is saved."""
 
 import io
 import textwrap
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import matplotlib
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure as Canvas
 
 from clarity_bench.base.arrays import Array
-from clarity_bench.report.render.tables import Figure, one_line
+from clarity_bench.report.render.tables import one_line
 from clarity_bench.scoring.counts import ratio
 
-COLOURS = {
-    "run": "#1f5fa8",
-    "ensemble": "#7a3fa0",
-    "imported": "#b5560d",
-    "published": "#555",
-    "annotator": "#2e7d46",
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+FORMATS: dict[str, dict[str, Any]] = {
+    "pdf": {"CreationDate": None},
+    "svg": {"Date": None},
+    "png": {},
+}
+"""With the metadata to leave out, so that equal figures are equal files."""
+BLUE, GREY, ORANGE = "#1c5bb8", "#556072", "#c26400"
+MARKS = {
+    "committed": (BLUE, "o"),
+    "yours": (ORANGE, "s"),
+    "published": (GREY, "D"),
+    "annotator": ("#17693c", "^"),
+    "": (BLUE, "o"),
 }
 STYLE: dict[Any, Any] = {
     "font.size": 9,
+    "axes.titlesize": 10,
     "axes.spines.top": False,
     "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.color": "#e5e5e5",
+    "legend.frameon": False,
     "text.parse_math": False,  # a "$" in a name is no formula
     "svg.hashsalt": "clarity-bench",
+    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
 }
 WIDTH = 5.2
 
 
+class Plot(NamedTuple):
+    title: str
+    height: float
+    """In inches."""
+    draw: Callable[["Axes"], None]
+
+
 class Point(NamedTuple):
-    """A row of a leaderboard, as far as it is drawn."""
+    """A score, as far as it is drawn."""
 
     name: str
-    kind: str
-    rank: int | None
-    run: str | None
     macro_f1: float
-    ci95: Sequence[float] | None
-    sd: float | None
-    hardware: str | None
-    train_seconds: float | None
+    bounds: Sequence[float] | None
+    origin: str = ""
+    over_seeds: bool = False
+    """Whether the bounds are a deviation over seeds, not a 95% interval."""
+    train_seconds: float | None = None
 
 
-@contextmanager
-def _axes(height: float, svg: io.BytesIO) -> Iterator[Axes]:
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore"):  # of rare glyphs
-        canvas = Canvas(figsize=(WIDTH, height), layout="constrained")
-        yield canvas.subplots()
-        canvas.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+def picture(plots: Sequence[Plot], format: str) -> bytes:
+    """A file that holds the plots, one under another."""
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    heights = [plot.height for plot in plots]
+    file = io.BytesIO()
+    with rc_context(STYLE), warnings.catch_warnings(action="ignore"):  # of rare glyphs
+        figure = Figure(figsize=(WIDTH, sum(heights)), layout="constrained")
+        panels = figure.subfigures(len(plots), squeeze=False, height_ratios=heights)
+        for plot, panel in zip(plots, panels.flat, strict=True):
+            panel.suptitle(_label(plot.title, 60), fontsize=10)
+            plot.draw(panel.subplots())
+        figure.savefig(file, format=format, dpi=200, metadata=FORMATS[format])
+    return file.getvalue()
 
 
 def _label(text: str, width: int = 30) -> str:
@@ -60,80 +85,117 @@ def _label(text: str, width: int = 30) -> str:
     return textwrap.fill(spaced, width, max_lines=3, break_on_hyphens=False)
 
 
-def board_figures(rows: Sequence[Point]) -> Iterator[Figure]:
-    if rows:
-        yield intervals(rows)
-    for hardware in dict.fromkeys(row.hardware for row in rows if row.hardware):
-        yield cost(hardware, [row for row in rows if row.hardware == hardware])
-
-
-def intervals(rows: Sequence[Point]) -> Figure:
-    svg = io.BytesIO()
-    labels = [_label(row.name) for row in rows]
+def _rows(points: Sequence[Point]) -> tuple[list[str], Array, float]:
+    """Labels that stand one under another: their texts, their middles, and their whole height."""
+    labels = [_label(point.name) for point in points]
     heights = np.array([0.1 + 0.14 * len(label.splitlines()) for label in labels])
-    places = heights / 2 - heights.cumsum()
-    with _axes(0.6 + heights.sum(), svg) as axes:
-        for place, row in zip(places, rows, strict=True):
-            colour = COLOURS[row.kind]
-            if row.ci95:
-                axes.plot(row.ci95, [place, place], color=colour)
-            elif row.sd is not None:
-                axes.plot(row.macro_f1 + np.array([-row.sd, row.sd]), [place] * 2, ":", c=colour)
-            axes.plot(row.macro_f1, place, "o" if row.run else "D", color=colour, markersize=4)
+    return labels, heights.cumsum() - heights / 2, float(heights.sum())
+
+
+def _mark(axes: "Axes", x: float, y: float, point: Point) -> None:
+    colour, shape = MARKS[point.origin]
+    axes.plot(x, y, shape, color=colour, markersize=4, label=point.origin)
+
+
+def _legend(axes: "Axes") -> None:
+    """Each label once, under the plot."""
+    handles, labels = axes.get_legend_handles_labels()
+    if entries := dict(zip(labels, handles, strict=True)):
+        axes.figure.legend(entries.values(), entries, loc="outside lower center", ncols=3)
+
+
+def intervals(title: str, points: Sequence[Point]) -> Plot:
+    labels, places, height = _rows(points)
+
+    def draw(axes: "Axes") -> None:
+        for place, point in zip(places, points, strict=True):
+            if point.bounds:
+                style = ":" if point.over_seeds else "-"
+                axes.plot(point.bounds, [place, place], style, color=MARKS[point.origin][0])
+            _mark(axes, point.macro_f1, place, point)
+        caption = "macro-F1, with its 95% interval"
+        if any(point.over_seeds for point in points):
+            caption += "\n(dotted: the deviation over seeds)"
         axes.set_yticks(places, labels)
-        axes.set(xlabel="macro-F1", ylim=(-heights.sum(), 0))
-        axes.grid(axis="x", color="#e5e5e5")
-    caption = "Scores with their 95% intervals. Published figures (diamonds) come without one."
-    if any(row.sd for row in rows):
-        caption += " A dotted line is the deviation over seeds."
-    return Figure(caption, svg.getvalue())
+        axes.set(xlabel=caption, ylim=(height, 0))
+        axes.grid(axis="x")
+        _legend(axes)
+
+    return Plot(title, height + 1.2, draw)
 
 
-def cost(hardware: str, rows: Sequence[Point]) -> Figure:
-    svg = io.BytesIO()
-    with _axes(3.2, svg) as axes:
-        for row in rows:
-            point = (row.train_seconds or 0) / 60, row.macro_f1
-            axes.plot(*point, "o", color=COLOURS[row.kind], markersize=4)
-            axes.annotate(str(row.rank), point, (4, 3), textcoords="offset points")
-        axes.set(xlabel="minutes of training", ylabel="macro-F1")
-        axes.margins(0.08)
-        axes.grid(color="#e5e5e5")
-    return Figure(
-        f"Quality against cost on {hardware}. Numbers are places in the table.", svg.getvalue()
-    )
+def cost(title: str, hardware: str, points: Sequence[Point]) -> Plot:
+    """The names stand in a column, each with a line to its point, so that none covers another."""
+    points = sorted(points, key=lambda point: -point.macro_f1)
+    labels, packed, needed = _rows(points)
+    height = max(needed, 2.2)
+    scores = np.array([point.macro_f1 for point in points])
+    top, extent = scores[0] + 0.03, scores[0] - scores[-1] + 0.06
+    # Each name moves down from its packed place towards its point, and no further than the next.
+    wanted = (top - scores) / extent * height - packed
+    shifts = (np.maximum.accumulate(wanted) + np.minimum.accumulate(wanted[::-1])[::-1]) / 2
+    places = packed + shifts.clip(0, height - needed)
+
+    def draw(axes: "Axes") -> None:
+        leader = {"arrowstyle": "-", "color": "#aab", "lw": 0.6, "relpos": (0, 0.5), "shrinkB": 4}
+        for label, place, point in zip(labels, places, points, strict=True):
+            spot = (point.train_seconds or 0) / 60, point.macro_f1
+            _mark(axes, *spot, point)
+            column = 1.08, 1 - place / height
+            axes.annotate(label, spot, column, "data", "axes fraction", leader, va="center")
+        axes.set(xlabel=f"minutes of training\n{_label(hardware, 45)}", ylabel="macro-F1")
+        axes.set_ylim(top - extent, top)
+        axes.grid()
+        _legend(axes)
+
+    return Plot(title, height + 1.4, draw)
 
 
-def confusion(task: str, labels: Sequence[str], matrix: list[list[int]]) -> Figure:
-    svg = io.BytesIO()
+def confusion(title: str, labels: Sequence[str], matrix: list[list[int]]) -> Plot:
     counts = np.array(matrix)
-    shares = ratio(counts, counts.sum(axis=1, keepdims=True))[:, :-1]
-    names = [_label(label, 20) for label in labels]
-    with _axes(min(4.6, 2.2 + 0.3 * len(labels)), svg) as axes:
+    columns = [*labels, "invalid"][: len(labels) + counts[:, -1].any()]
+    shares = ratio(counts, counts.sum(axis=1, keepdims=True))[:, : len(columns)]
+
+    def draw(axes: "Axes") -> None:
         axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-        for (gold, predicted), share in np.ndenumerate(shares):
+        for (row, column), share in np.ndenumerate(shares):
             colour = "white" if share > 0.55 else "black"
-            axes.text(predicted, gold, f"{share:.2f}", ha="center", va="center", c=colour, size=8)
-        axes.set_xticks(range(len(labels)), names, rotation=40, ha="right")
-        axes.set_yticks(range(len(labels)), names)
+            axes.text(column, row, str(counts[row, column]), ha="center", va="center", c=colour)
+        names = [_label(label, 20) for label in columns]
+        axes.set_xticks(range(len(columns)), names, rotation=40, ha="right")
+        axes.set_yticks(range(len(labels)), names[: len(labels)])
         axes.set(xlabel="predicted", ylabel="gold")
-    return Figure(f"{task}: what each gold label was taken for, as shares.", svg.getvalue())
+
+    return Plot(title, min(4.9, 2.5 + 0.3 * len(labels)), draw)
 
 
-def reliability(task: str, bins: Sequence[dict[str, Any]]) -> Figure:
-    svg = io.BytesIO()
+def calibration(title: str, bins: Sequence[Mapping[str, Any]]) -> Plot:
     sure, right, items = ([each[k] for each in bins] for k in ("confidence", "accuracy", "items"))
-    with _axes(3.2, svg) as axes:
+
+    def draw(axes: "Axes") -> None:
         axes.plot([0, 1], [0, 1], color="#bbb", linewidth=1)
-        axes.scatter(sure, right, 10 + 200 * np.array(items) / max(items), COLOURS["run"])
-        axes.set(xlabel="confidence", ylabel="accuracy")
-    return Figure(f"{task}: calibration. A larger dot holds more items.", svg.getvalue())
+        axes.scatter(sure, right, 10 + 200 * np.array(items) / max(items), BLUE)
+        axes.set(xlabel="confidence (a larger dot holds more items)", ylabel="accuracy")
+
+    return Plot(title, 3.4, draw)
 
 
-def histogram(lengths: Array, unit: str, mark: int) -> Figure:
-    svg = io.BytesIO()
-    with _axes(2.8, svg) as axes:
-        axes.hist(lengths, bins=40, color=COLOURS["run"])
-        axes.axvline(mark, color=COLOURS["imported"], linestyle="--")
+def training(title: str, curves: Sequence[Mapping[int, float]]) -> Plot:
+    def draw(axes: "Axes") -> None:
+        for curve in curves:
+            axes.plot(list(curve), list(curve.values()), "o-", color=BLUE, markersize=3, alpha=0.8)
+        axes.set(xlabel="epoch (a line for each fit)")
+        axes.locator_params("x", integer=True)
+        axes.grid()
+
+    return Plot(title, 2.4, draw)
+
+
+def histogram(title: str, lengths: Array, unit: str, mark: int) -> Plot:
+    def draw(axes: "Axes") -> None:
+        axes.hist(lengths, bins=40, color=BLUE)
+        axes.axvline(mark, color=ORANGE, linestyle="--", label=f"{mark} {_label(unit)}")
         axes.set(xlabel=one_line(unit), ylabel="items")
-    return Figure(f"Length of question and answer. The line marks {mark}.", svg.getvalue())
+        _legend(axes)
+
+    return Plot(title, 3.1, draw)
