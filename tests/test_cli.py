@@ -99,7 +99,7 @@ def test_a_fit_that_fails_stores_nothing(bench, tiny, sample, changes, message):
 
 def test_a_board_ranks_runs_among_the_published_rows_of_their_split(bench, real, shared):
     bench("score", shared / "predictions" / "b-and-b_dev_task1.txt", "--name", "theirs")
-    rows = bench.json("compare", "--task", "clarity")["rows"]
+    rows = bench.json("compare", "--split", "dev", "--task", "clarity")["rows"]
     assert [row["macro_f1"] for row in rows] == sorted((r["macro_f1"] for r in rows), reverse=True)
     kinds = {row["name"]: row["kind"] for row in rows}
     assert (kinds["theirs"], kinds["TeleAI"]) == ("imported", "published")

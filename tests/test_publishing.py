@@ -5,7 +5,8 @@ from zipfile import ZipFile
 import pytest
 
 import clarity_bench as cb
-from clarity_bench.report.pages import render_pages
+from clarity_bench.report.pages import render_pages, with_results
+from clarity_bench.report.published import published_results
 from clarity_bench.store.committed import committed_results, restore
 from helpers import ROOT, probabilities
 
@@ -55,12 +56,48 @@ def test_each_system_on_the_boards_has_a_submission_for_each_task():
             assert set(labels) <= set(tasks[task].labels)
 
 
-def test_the_dev_boards_name_the_profiles_that_have_not_been_run():
-    clarity, evasion = (" ".join(board.notes) for board in cb.leaderboard().boards)
-    assert "nli-flat@paper" in clarity
-    assert "chunk-maxpool@paper" in evasion
-    assert "nli-flat" not in evasion
-    assert "chunk-maxpool@quick" not in clarity + evasion
+def test_each_submission_equals_its_committed_test_run():
+    runs = {each.record.name: each.folder for each in COMMITTED if each.folder.suffix == ".test"}
+    checked = 0
+    for path in (ROOT / "leaderboards" / "submissions").glob("*.zip"):
+        name, _, task = path.stem.rpartition(".")
+        if name in runs:
+            rows = csv.DictReader((runs[name] / "predictions.csv").read_text().splitlines())
+            with ZipFile(path) as archive:
+                labels = archive.read("prediction").decode().splitlines()
+            assert labels == [row[f"label.{task}"] for row in rows], path.name
+            checked += 1
+    assert checked
+
+
+def test_the_boards_name_the_profiles_that_have_not_been_run():
+    for board in cb.leaderboard("dev", "test", "cv").boards:
+        if board.qualifiers:
+            continue
+        (note,) = (note for note in board.notes if note.startswith("Not run: "))
+        named = set(note.removeprefix("Not run: ").removesuffix(".").split(", "))
+        able = (each for each in cb.systems() if board.task in (each.tasks or [board.task]))
+        profiles = {f"{each.name}@{profile}" for each in able for profile in each.profiles}
+        assert named == profiles - {
+            r.record.name for r in COMMITTED if r.record.split == board.split
+        }
+
+
+def test_the_readmes_table_is_current():
+    readme = (ROOT / "README.md").read_text()
+    assert "<!-- results -->" in readme
+    assert with_results(readme, COMMITTED) == readme, "run `bench publish`"
+
+
+def test_publish_rewrites_only_the_table_in_a_readme():
+    Path("README.md").write_text("Mine\n<!-- results -->old<!-- /results -->\nMine too\n")
+    assert Path("README.md") in cb.publish()
+    first, _, _, _, _, *rows, _, _, last = Path("README.md").read_text().splitlines()
+    assert (first, last, len(rows)) == ("Mine", "Mine too", len(published_results().summary))
+    assert all("not run" in row for row in rows)
+    assert any("0.70 / 0.45" in row for row in rows)
+    Path("README.md").write_text("No markers")
+    assert Path("README.md") not in cb.publish()
 
 
 def test_a_published_run_has_no_text_or_gold_and_comes_back_whole(bench, sample, tmp_path):

@@ -9,14 +9,16 @@ from typing import Any
 
 import numpy as np
 
+from clarity_bench.data.split import Split
 from clarity_bench.plugin.settings import as_typed
 from clarity_bench.report.diagnosis import COUNTING_RULE, confidence
 from clarity_bench.report.entries import Entry
 from clarity_bench.report.render.page import Part
-from clarity_bench.report.slices import annotations, built_in_slices
+from clarity_bench.report.slices import annotations, built_in_slices, usual_column_slices
 from clarity_bench.scoring import diagnostics
 from clarity_bench.scoring.diagnostics import Slices
 from clarity_bench.scoring.significance import paired_tests
+from clarity_bench.store.committed import Result
 from clarity_bench.store.run import Run
 
 ANNOTATED = "gold includes"
@@ -27,7 +29,7 @@ def explorer_part(
     tasks: Sequence[str],
     columns: Mapping[str, Slices],
     *,
-    linked: bool = False,
+    in_site: bool = False,
     opening: Mapping[str, str] = {},
 ) -> Part:
     """The items of some runs, to filter and to read.
@@ -36,7 +38,7 @@ def explorer_part(
         entries: Runs on the same items, with the same labels.
         tasks: Those to show.
         columns: The slices of the declared columns.
-        linked: Whether each run has a page to link to.
+        in_site: Whether each run has a page to link to, and each two are to be tested.
         opening: The state of the list where the address gives none.
     """
     runs = {entry: entry.run for entry in entries if entry.run}
@@ -46,12 +48,23 @@ def explorer_part(
         "ids": run.items.ids,
         "texts": _texts(first),
         "about": [[name, cells] for name, cells in described.items() if any(cells)],
-        "tasks": [_task(task, runs, columns) for task in tasks],
-        "runs": [_run(entry, run, tasks, linked) for entry, run in runs.items()],
+        "tasks": [
+            _task(task, runs, columns) | {"tests": dict(_tests(task, runs)) if in_site else None}
+            for task in tasks
+        ],
+        "runs": [_run(entry, run, tasks, in_site) for entry, run in runs.items()],
         "opening": opening,
     }
-    context = {"data": data, "public": first.public, "linked": linked, "rule": COUNTING_RULE}
+    context = {"data": data, "public": first.public, "in_site": in_site, "rule": COUNTING_RULE}
     return Part("items", context)
+
+
+def pair_part(runs: Sequence[Run], tasks: Sequence[str], data: Split | None) -> Part:
+    """The items of runs that were compared. It opens on those where the first two differ."""
+    entries = {e.key: e for e in (Entry(Result.of(run), run, data) for run in runs)}
+    opening = dict(zip(("run", "against"), entries, strict=False))
+    columns = usual_column_slices(runs[0])
+    return explorer_part(list(entries.values()), tasks, columns, opening=opening)
 
 
 def _texts(entry: Entry) -> dict[str, Any] | None:
@@ -68,7 +81,7 @@ def _texts(entry: Entry) -> dict[str, Any] | None:
 
 def _task(task: str, runs: Mapping[Entry, Run], columns: Mapping[str, Slices]) -> dict[str, Any]:
     labels = next(run.record.labels[task] for run in runs.values() if task in run.record.labels)
-    found = {"name": task, "labels": labels, "slices": [], "tests": dict(_tests(task, runs))}
+    found = {"name": task, "labels": labels, "slices": []}
     entry = next((entry for entry in runs if entry.shows_gold(task)), None)
     if entry is None:
         return found
@@ -83,12 +96,12 @@ def _task(task: str, runs: Mapping[Entry, Run], columns: Mapping[str, Slices]) -
     }
 
 
-def _run(entry: Entry, run: Run, tasks: Sequence[str], linked: bool) -> dict[str, Any]:
+def _run(entry: Entry, run: Run, tasks: Sequence[str], in_site: bool) -> dict[str, Any]:
     return {
         "key": entry.key,
         "name": entry.name,
         "origin": entry.origin,
-        "page": entry.page if linked else None,
+        "page": entry.page if in_site else None,
         "settings": [[name, as_typed(value)] for name, value in entry.record.settings.items()],
         "caveats": entry.record.caveats,
         "tasks": [_predictions(entry, run, t) if t in run.record.labels else None for t in tasks],

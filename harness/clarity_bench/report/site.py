@@ -105,7 +105,7 @@ class Site:
         splits = {other: split_in_words(each[0].record.split) for other, each in self.lists.items()}
         return [
             Part("splits", {"splits": splits, "current": name}),
-            explorer_part(entries, tasks, self._columns[name], linked=True),
+            explorer_part(entries, tasks, self._columns[name], in_site=True),
         ]
 
     @cached_property

@@ -14,7 +14,7 @@ from clarity_bench.base.errors import BenchError, unknown
 from clarity_bench.formats.destination import open_output
 from clarity_bench.report.render import tables
 from clarity_bench.report.render.page import Section, page
-from clarity_bench.report.render.plots import Plot, picture
+from clarity_bench.report.render.plots import PICTURE_FORMATS, Plot, picture
 from clarity_bench.report.render.tables import Table
 
 WRITERS = {
@@ -34,7 +34,6 @@ SUFFIXES = {
     ".svg": "svg",
     ".png": "png",
 }
-PICTURES = ("pdf", "svg", "png")
 
 
 class Report(ABC):
@@ -91,6 +90,11 @@ class Report(ABC):
         suffix = next(suffix for suffix, each in SUFFIXES.items() if each == format)
         with open_output(path, suffix, force=force) as sink:
             sink.write(contents)
+
+    def _contents(self, format: str) -> bytes:
+        if format in PICTURE_FORMATS:
+            return picture(self.figure().panels, format)
+        return (click.unstyle(self.render(format)) + "\n").encode(errors="backslashreplace")
 
     def __str__(self) -> str:
         return self.render()

@@ -15,7 +15,7 @@ from clarity_bench.scoring.counts import ratio
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-FORMATS: dict[str, dict[str, Any]] = {
+PICTURE_FORMATS: dict[str, dict[str, Any]] = {
     "pdf": {"CreationDate": None},
     "svg": {"Date": None},
     "png": {},
@@ -76,7 +76,7 @@ def picture(plots: Sequence[Plot], format: str) -> bytes:
         for plot, panel in zip(plots, panels.flat, strict=True):
             panel.suptitle(_label(plot.title, 60), fontsize=10)
             plot.draw(panel.subplots())
-        figure.savefig(file, format=format, dpi=200, metadata=FORMATS[format])
+        figure.savefig(file, format=format, dpi=200, metadata=PICTURE_FORMATS[format])
     return file.getvalue()
 
 

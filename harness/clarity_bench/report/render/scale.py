@@ -18,7 +18,7 @@ class Scale:
         self._digits = max(0, -floor(log10(step)))
         first = floor(round(low / step, 6))
         last = max(ceil(round(high / step, 6)), first + 1)
-        self.ticks = [round(number * step, 6) for number in range(first, last + 1)]
+        self.ticks: list[float] = [round(number * step, 6) for number in range(first, last + 1)]
 
     def text(self, tick: float) -> str:
         return f"{tick:.{self._digits}f}"

@@ -61,6 +61,7 @@ watchView((view) => {
   const pair = document.getElementById("pair");
   const wasOpen = pair.querySelector("details")?.open;
   if (!view.b) return pair.replaceChildren();
+  if (!view.task.tests) return pair.replaceChildren(outcomeLinks(view)); // the page has its own tests
   const tiles = [scoreTile("A", view.a, view.task), scoreTile("B", view.b, view.task), testTile(view)];
   const tables = element("div", { class: "columns" }, classTable(view), settingsTable(view));
   const details = element("details", {}, element("summary", {}, "Classes and settings"), tables);
