@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 import clarity_bench as cb
 from clarity_bench.report.render import plots
@@ -49,9 +50,7 @@ def test_the_cost_plots_names_never_overprint_and_its_colours_have_a_legend(coun
     for text in axes.texts:
         text.set(fontsize=plots.STYLE["font.size"], parse_math=False)
     figure.draw_without_rendering()
-    for text in axes.texts:
-        text.arrow_patch = None
-    boxes = [text.get_window_extent() for text in axes.texts]
+    boxes = [Text.get_window_extent(text) for text in axes.texts]  # without their lines
     assert len(boxes) == count
     assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
     assert {text.get_text() for text in figure.legends[0].texts} == {"yours", "committed"}

@@ -27,7 +27,6 @@ def built(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(root)
         patch.setenv("BENCH_RUNS_DIR", str(root / "store"))
-        patch.setattr("clarity_bench.formats.reading.user_cache_path", lambda *_, **__: root)
         shutil.copytree(SAMPLE, "own")
         declared = (ROOT / "benchmarks.toml").read_text()
         table = declared[declared.index("[benchmarks.sample]") :].partition("\n#")[0]
