@@ -86,6 +86,7 @@ def each_kind_of_page(built):
 
 LISTS = """async (addresses) => {
     const found = [];
+    document.body.hidden = true; // which spares drawing each
     for (const address of addresses) {
         await new Promise((done) => {
             addEventListener("hashchange", () => setTimeout(done), { once: true });

@@ -1,6 +1,6 @@
 """A run as the pages know it, and the addresses that lead to it and to its items."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlencode
@@ -54,6 +54,10 @@ class Entry:
 
     def shows_gold(self, task: str) -> bool:
         return not self.public and self.run is not None and task in self.run.scores
+
+    def rival(self, others: Sequence["Entry"], task: str) -> "Entry | None":
+        """The first of some runs that it can be set against."""
+        return next((e for e in others if e is not self and task in e.record.labels), None)
 
     def items_address(self, page: str | None, task: str, **filters: str) -> str | None:
         """Where some of its items are listed on `page`, if the list can tell which they are."""

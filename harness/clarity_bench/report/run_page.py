@@ -24,7 +24,7 @@ def run_part(
     *,
     tasks: Sequence[str] = (),
     siblings: Sequence[Entry] = (),
-    rival: Entry | None = None,
+    rivals: Sequence[Entry] = (),
 ) -> Part:
     """What a run scored and how it was made.
 
@@ -34,7 +34,7 @@ def run_part(
         items_page: Where its items are listed, if anywhere; "" for the same page.
         tasks: By default, all that it predicts.
         siblings: Its runs on other splits and with other seeds.
-        rival: The run to set it against first.
+        rivals: The runs on the same items.
     """
     record = entry.record
     context = {
@@ -44,7 +44,7 @@ def run_part(
         "diagnoses": diagnoses,
         "items": partial(entry.items_address, items_page),
         "siblings": siblings,
-        "rival": rival,
+        "rival": partial(entry.rival, rivals),
         "method": method(record),
         "curves": training_curves(record),
         "settings": {name: as_typed(value) for name, value in record.settings.items()},

@@ -67,9 +67,10 @@ class Site:
         links = {"Leaderboards": FRONT, "Runs": RUNS}
         if self.lists:
             links["Items"] = name if name in self.lists else next(iter(self.lists))
-        for items, entries in self.lists.items():
-            if len(entries) > 1 and ("Compare" not in links or items == name):
-                links["Compare"] = f"{items}#run={entries[0].key}&against={entries[1].key}"
+        for items, (first, *others) in self.lists.items():
+            task = next(iter(first.record.labels))
+            if (rival := first.rival(others, task)) and ("Compare" not in links or items == name):
+                links["Compare"] = str(first.items_address(items, task, against=rival.key))
         menu = Part("menu", {"links": links, "current": name, "home": FRONT})
         return name, page(f"{title} · {self.benchmark.name}", parts, menu)
 
@@ -118,12 +119,12 @@ class Site:
 
     def _run(self, entry: Entry) -> Part:
         items = next((name for name, entries in self.lists.items() if entry in entries), None)
-        diagnoses, rival = {}, None
+        diagnoses = {}
         if items and (run := entry.run):
             diagnoses = {t: diagnose(run, t, entry.data, self._columns[items]) for t in run.scores}
-            rival = next((other for other in self.lists[items] if other is not entry), None)
         like = entry.record.name, entry.origin
         siblings = [
             each for each in self.entries.values() if (each.record.name, each.origin) == like
         ]
-        return run_part(entry, diagnoses, items, siblings=siblings, rival=rival)
+        rivals = self.lists[items] if items else []
+        return run_part(entry, diagnoses, items, siblings=siblings, rivals=rivals)

@@ -24,7 +24,7 @@ const address = {
 
 // A link to a place on the page scrolls there, and leaves the state as it is.
 for (const link of all('a[href^="#"]')) {
-  const place = document.getElementById(link.hash.slice(1));
+  const place = document.getElementById(link.getAttribute("href").slice(1));
   if (!place) continue;
   link.addEventListener("click", (event) => {
     event.preventDefault();
