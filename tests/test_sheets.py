@@ -74,6 +74,13 @@ def test_prose_has_composed_accents_and_no_colour_codes():
     assert decoded("\x1b[1;32mRene\u0301e:\x1b[0m Why?\0\r\n".encode()) == "Renée: Why?\n"
 
 
+def test_windows_1252_gets_a_notice(caplog):
+    decoded("café".encode())
+    assert not caplog.text
+    decoded("café".encode("cp1252"))
+    assert "read as Windows-1252" in caplog.text
+
+
 def test_a_large_csv_streams():
     def peak(rows):
         Path("file").write_bytes(

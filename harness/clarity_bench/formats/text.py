@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TextIO
 
 from clarity_bench.base.errors import BenchError
+from clarity_bench.base.notices import say
 from clarity_bench.formats import limits
 
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
@@ -34,6 +35,8 @@ def encoding_of(path: Path, name: str) -> str:
     )
     if found["encoding"] is None:
         raise BenchError(f"{name} isn't text, a workbook or Parquet. Save it as CSV or .xlsx.")
+    if found["encoding"] == "cp1252":  # any bytes pass for it, so the user should know
+        say(f"{name} isn't UTF-8, so it is read as Windows-1252.")
     return found["encoding"]
 
 
