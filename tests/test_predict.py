@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import shutil
+import tracemalloc
 from pathlib import Path
 
 import pyarrow.parquet
@@ -98,7 +99,9 @@ def test_a_saved_system_needs_no_store_and_takes_any_answer(
     write("in.csv", [*rows, rows[0] | {"Answer": ""}, rows[0] | {"Answer": "Well, no. " * 25_000}])
     assert cb.predict("moved", "in.csv", "out.csv") == 32
     assert [row["predicted_clarity"] for row in read("out.csv")[:30]] == run.labels("clarity")
-    assert all(row["predicted_clarity"] for row in read("out.csv"))
+    empty, long = read("out.csv")[30:]
+    assert (empty["predicted_clarity"], bool(long["predicted_clarity"])) == ("", True)
+    assert ("of the answer was read" in long["predicted_note"]) == (system == "nli-hierarchical")
     next(Path("moved").rglob("*.safetensors")).write_bytes(b"")
     assert "is damaged" in bench.refusal("predict", "moved", "in.csv")
 
@@ -109,6 +112,43 @@ def test_one_pair(bench, run):
     assert found["label"] == "Clarification"
     assert sum(found["probabilities"].values()) == pytest.approx(1)
     assert "Clear Non-Reply" in bench(*words).stdout
+
+
+def test_an_empty_text_gets_no_label_and_the_reason(bench, run, monkeypatch):
+    monkeypatch.setattr(labelling, "BATCH", 2)
+    Path("in.csv").write_text("question,answer\nWhy?, \nWhy?\n,No.\nWhy?,No.\n")
+    bench("predict", run.id, "in.csv", "-o", "out.csv")
+    found = [
+        (
+            bool(row["predicted_clarity"]),
+            bool(row["predicted_clarity_Ambivalent"]),
+            row["predicted_note"],
+        )
+        for row in read("out.csv")
+    ]
+    reasons = ["the answer is empty", "the answer is empty", "the question is empty"]
+    assert found == [*((False, False, reason) for reason in reasons), (True, True, "")]
+    one = bench.json("predict", run.id, "--question", "Why?", "--answer", "")["clarity"]
+    assert (one["label"], one["probabilities"], one["note"]) == (None, None, reasons[0])
+
+
+def test_decomposed_accents_get_the_same_probabilities(run):
+    fitted = cb.load(run)
+    assert fitted.label("Caf\u00e9?", "No\u00ebl.") == fitted.label("Cafe\u0301?", "Noe\u0308l.")
+
+
+def test_a_long_sheet_is_not_kept_in_memory(run, monkeypatch):
+    def peak(count):
+        Path("in.csv").write_text("question,answer\n" + f"Why?,{'No' * 5000}\n" * count)
+        tracemalloc.start()
+        cb.predict(run, "in.csv", "out.csv")
+        _, most = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return most
+
+    monkeypatch.setattr(labelling, "BATCH", 50)
+    small = peak(60)
+    assert peak(600) < small + 2_000_000  # the further rows hold 5.4 MB
 
 
 def test_other_column_names(bench, run):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from clarity_bench.base.errors import BenchError, unknown
-from clarity_bench.formats.questions import is_courtesy, questions_in, without_notes
+from clarity_bench.formats.questions import is_courtesy, without_notes
 from clarity_bench.formats.transcripts import Turn
 
 ASKING_SHARE = 0.15
@@ -69,10 +69,10 @@ def _respondents(turns: Sequence[Turn], named: set[str]) -> set[str]:
     asked: Counter[str] = Counter()
     for turn in turns:
         spoken[turn.speaker] += _words(turn.text)
-        asked[turn.speaker] += sum(map(_words, questions_in(turn.text)))
+        asked[turn.speaker] += sum(map(_words, turn.questions))
 
     def replying_to(askers: set[str]) -> set[str]:
-        after = {b.speaker for a, b in pairwise(turns) if a.speaker in askers and _asks(a)}
+        after = {b.speaker for a, b in pairwise(turns) if a.speaker in askers and a.questions}
         return {name for name in after - askers if not _BYSTANDER.fullmatch(name)}
 
     tagged = set(filter(_ASKER.fullmatch, spoken)) - named
@@ -97,7 +97,7 @@ class _Pairing:
             turn = _joined(fragment, turn)
         if current and current.question.speaker == turn.speaker and _is_unfinished(current):
             current.question, current.answer = _joined(current.question, turn), None
-        elif _asks(turn) or self._is_challenge(turn):
+        elif turn.questions or self._is_challenge(turn):
             self._start(Exchange(turn))
         else:
             self.fragment = turn if _CUT_OFF.search(turn.text) else None
@@ -134,7 +134,7 @@ def _is_unfinished(exchange: Exchange) -> bool:
         return True
     if _CUT_OFF.search(question.text):
         return _words(answer.text) <= INTERJECTION_WORDS
-    return not _asks(question) and is_courtesy(answer.text)
+    return not question.questions and is_courtesy(answer.text)
 
 
 def _is_interjection(turn: Turn, exchange: Exchange) -> bool:
@@ -151,13 +151,9 @@ def _is_real(exchange: Exchange) -> bool:
     """Not a greeting, a farewell or a chair's "Who is next?"."""
     question, answer = exchange.question, exchange.answer
     if answer is None:
-        return _asks(question) and not _BYSTANDER.fullmatch(question.speaker)
+        return bool(question.questions) and not _BYSTANDER.fullmatch(question.speaker)
     is_thanks = re.match(r"(?i)thank|(?:good|glad|great|nice) to be|my pleasure", answer.text)
-    return _asks(question) or not (is_thanks and _words(answer.text) <= INTERJECTION_WORDS)
-
-
-def _asks(turn: Turn) -> bool:
-    return bool(questions_in(turn.text))
+    return bool(question.questions) or not (is_thanks and _words(answer.text) <= INTERJECTION_WORDS)
 
 
 def _words(text: str) -> int:

@@ -8,8 +8,9 @@ NOTE = re.compile(r"\[[^\[\]]*\]|(?i:\((?:inaudible|laughter|laughs|applause|cro
 _ABBREVIATIONS = ("Mr", "Mrs", "Ms", "Dr", "St", "Sen", "Rep", "Gov", "Gen", "Jr", "vs", "[A-Z]")
 _CLOSING = "\"'\u201d\u2019)"
 _SENTENCE_END = re.compile(
-    "".join(rf"(?<!\b{word})" for word in _ABBREVIATIONS)
-    + rf"[.!][{_CLOSING}]*(?=\s+\W{{0,2}}[A-Z]|[A-Z][a-z ])|\?+[{_CLOSING}]*+(?!,)"
+    "[.!]"
+    + "".join(rf"(?<!\b{word}\.)" for word in _ABBREVIATIONS)
+    + rf"[{_CLOSING}]*(?=\s+\W{{0,2}}[A-Z]|[A-Z][a-z ])|\?+[{_CLOSING}]*+(?!,)"
 )
 _QUESTION = re.compile(
     rf"(?i)\?[{_CLOSING}]*$"

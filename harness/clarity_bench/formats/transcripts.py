@@ -4,9 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
-from clarity_bench.formats.questions import without_notes
+from clarity_bench.formats.questions import questions_in, without_notes
 
 _TIME = r"[\[(]?\d{1,2}(?::\d\d){1,2}(?:[.,]\d+)?[\])]?"
 _WORD = r"(?:[^\W\d_a-z][\w.'\u2019-]*|#?\d{1,3}|of|the|for|and|de|da|del|van|von|der|al-\w+|bin)"
@@ -45,6 +46,10 @@ class Turn:
     """Where it starts: a line of the text, or a row of the sheet."""
     cells: Mapping[str, str] = field(default_factory=dict)
     """A sheet's other columns."""
+
+    @cached_property
+    def questions(self) -> list[str]:
+        return questions_in(self.text)
 
 
 class _Tag(NamedTuple):

@@ -1,5 +1,6 @@
 """Make a run: fit what is missing, predict, and store the result."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -100,7 +101,7 @@ def store_run(
             ],
             "predict_seconds": round(predictor.seconds, 3),
             "usage": predictor.usage,
-            "reading": Reading.of(predictor.read.values()) if predictor.read else None,
+            "reading": Reading.of(Counter(predictor.read.values())) if predictor.read else None,
             "peak_memory": peak_memory(),
             "hardware": device.name,
         }

@@ -114,7 +114,7 @@ def share_read(model: Model[Any], examples: Sequence[Example]) -> Array:
     if shares.shape != (len(examples),) or not ((shares >= 0) & (shares <= 1)).all():
         name = type(model).__name__
         raise BenchError(f"{name}.share_read must give a number from 0 to 1 for each example.")
-    return np.floor((shares * 100).round(9)) / 100
+    return np.asarray(np.floor((shares * 100).round(9)) / 100)
 
 
 def check_rows(source: str, array: Any, inputs: Split) -> None:

@@ -51,6 +51,13 @@ def missing_text(example: Example) -> str | None:
     return None if example.question.strip() else "the question is empty"
 
 
+def explain(example: Example, has_label: bool, read: float | None) -> str | None:
+    """Why there is no label, or why it can't be taken as it is."""
+    if not has_label or read is None:
+        return missing_text(example) or "the system gave no valid label"
+    return f"only {read:.0%} of the answer was read" if read < 1 else None
+
+
 class Description(BaseModel):
     """The contents of system.json. It names an installed system, never code to import."""
 
@@ -94,28 +101,33 @@ class Fitted(ABC):
     def usage(self) -> Counter[str]:
         """What its predictions have used up, such as tokens."""
 
+    @property
+    def lineage(self) -> str | None:
+        """That of the runs which label as this does, if it is known."""
+        return self.description.lineage
+
     @abstractmethod
     def _save_members(self, folder: Path) -> Description:
         """Write them into numbered folders, and give what to describe them with."""
 
     def label(self, question: str, answer: str) -> dict[str, dict[str, Any]]:
-        """For each task, the `label`, the `probabilities` and the share of the answer `read`.
-
-        The first two may be None. An empty question or answer gets no label.
-        """
+        """For each task, the `label`, the `probabilities`, the share of the answer that was `read`,
+        and a `note` on a label that is missing or rests on a part of it. Any may be None."""
         example = Example(question, answer, question)
-        if missing_text(example):
-            blank = dict.fromkeys(["label", "probabilities", "read"])
-            return {task.name: blank.copy() for task in self.description.tasks}
-        predictions, read = self.predict([example]), float(self.share_read([example])[0])
+        predictions = {} if missing_text(example) else self.predict([example])
+        read = float(self.share_read([example])[0]) if predictions else None
         found = {}
         for task in self.description.tasks:
-            (index,), chances = predictions[task.name]
+            (index,), chances = predictions.get(task.name, Prediction(np.array([-1])))
             by_label = None
             if chances is not None and index >= 0:
                 by_label = dict(zip(task.labels, chances[0].tolist(), strict=True))
-            label = (*task.labels, None)[index]
-            found[task.name] = {"label": label, "probabilities": by_label, "read": read}
+            found[task.name] = {
+                "label": (*task.labels, None)[index],
+                "probabilities": by_label,
+                "read": read,
+                "note": explain(example, index >= 0, read),
+            }
         return found
 
     def save(self, folder: PathLike) -> None:
@@ -151,6 +163,12 @@ class FittedSystem(Fitted):
         if strays := self.changes.keys() - decoding:
             raise unknown("setting that can change without a new fit", min(strays), decoding)
         return settings.override(self.changes)
+
+    @property
+    def lineage(self) -> str | None:
+        described = self.system.restore(self.description.profile, self.description.settings)
+        changed = self.settings.differences(described).keys() - described.names(Role.OPERATIONAL)
+        return None if changed else self.description.lineage
 
     @cached_property
     def models(self) -> list[Model[Any]]:

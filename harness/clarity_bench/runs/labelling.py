@@ -1,98 +1,130 @@
-"""The columns that a fitted system adds to a user's file, one batch of rows at a time."""
+"""Label a user's questions and answers, one batch at a time."""
 
+import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, partial
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import redirect_stdout
+from dataclasses import dataclass, field
 from itertools import chain, islice
-from typing import Any
-
-import numpy as np
+from pathlib import Path
+from typing import NamedTuple
 
 from clarity_bench.base.errors import BenchError
 from clarity_bench.base.notices import say
 from clarity_bench.base.progress import LOG_SECONDS
-from clarity_bench.data.split import Example, QuestionsByAnswer
-from clarity_bench.formats import sheets
-from clarity_bench.formats.reading import Source
-from clarity_bench.formats.sheets import SheetRow
-from clarity_bench.runs.fitted import Fitted
+from clarity_bench.data.documents import Document, Entry
+from clarity_bench.formats.writing import write_sheet
+from clarity_bench.runs.fitted import Fitted, explain, missing_text
+from clarity_bench.store.record import Reading
 
 BATCH = 500
 
 
-class _Deferred(Sequence[str]):
-    """Texts that are looked up only if a system reads them."""
+class Verdict(NamedTuple):
+    """What a system says of one entry, for one task."""
 
-    def __init__(self, look_up: Callable[[], Sequence[str]]) -> None:
-        self._look_up = look_up
+    label: str | None = None
+    probabilities: dict[str, float] | None = None
 
-    def __getitem__(self, place: Any) -> Any:
-        return self._look_up()[place]
-
-    def __len__(self) -> int:
-        return len(self._look_up())
+    @property
+    def confidence(self) -> float | None:
+        return self.probabilities[self.label] if self.label and self.probabilities else None
 
 
-class Labeller:
-    def __init__(self, fitted: Fitted, source: Source, choices: dict[str, list[str]], prefix: str):
-        self.fitted, self.source, self.choices, self.prefix = fitted, source, choices, prefix
-        self.sheet = source.sheet(chain(*choices.values()))
-        self.rows = self.empty = 0
-        self.logged = time.monotonic()
+class Labelled(NamedTuple):
+    entry: Entry
+    verdicts: dict[str, Verdict]
+    """By task."""
+    read: float | None
+    """The share of the answer that was read, or None if there was nothing to judge."""
 
-    def _texts(self, row: SheetRow) -> tuple[str, str, str]:
-        question, answer, turn = map(row.cell, self._places)
-        return question, answer, turn or question
+    @property
+    def note(self) -> str | None:
+        """Why it has no label, or why its label can't be taken as it is."""
+        has_labels = all(verdict.label for verdict in self.verdicts.values())
+        return explain(self.entry.example, has_labels, self.read)
 
-    @cached_property
-    def _places(self) -> tuple[int, int, int]:
-        header, name = self.sheet.header, self.source.name
-        question, answer = (
-            sheets.require_column(
-                header, self.choices[text], name, f"Name it with --{text}-column."
-            )
-            for text in ("question", "answer")
-        )
-        full = sheets.find_column(header, self.choices["full_question"], name)
-        return question, answer, question if full is None else full
 
-    @cached_property
-    def _asked(self) -> QuestionsByAnswer:
-        """From a pass of its own over the whole file, so that no batch's edge hides a question."""
-        asked = QuestionsByAnswer()
-        for row in self.source.sheet(chain(*self.choices.values())).rows:
-            asked.add(*self._texts(row)[:2])
-        return asked
+@dataclass
+class Tally:
+    """What is kept of any number of rows."""
 
-    def _other_questions(self, question: str, answer: str) -> Sequence[str]:
-        return self._asked.others(question, answer)
+    rows: int = 0
+    labels: Counter[tuple[str, str | None]] = field(default_factory=Counter)
+    """By task and label."""
+    read: Counter[float] = field(default_factory=Counter)
+    """By the share of the answer that was read."""
 
-    def batches(self) -> Iterator[tuple[list[SheetRow], dict[str, list[Any]]]]:
-        """Some rows, and the columns to add to them."""
-        while rows := list(islice(self.sheet.rows, BATCH)):
-            yield rows, self._columns(rows)
+    def add(self, item: Labelled) -> None:
+        self.rows += 1
+        if item.read is not None:
+            self.read[item.read] += 1
+            self.labels.update((task, verdict.label) for task, verdict in item.verdicts.items())
 
-    def _columns(self, rows: list[SheetRow]) -> dict[str, list[Any]]:
-        examples = [
-            Example(q, answer, turn, _Deferred(partial(self._other_questions, q, answer)))
-            for q, answer, turn in map(self._texts, rows)
-        ]
-        predictions = self.fitted.predict(examples)
-        added = {}
-        for task in self.fitted.description.tasks:
-            labels, probabilities = predictions[task.name]
-            name = f"{self.prefix}_{task.name}"
-            added[name] = np.ma.array(np.array(task.labels)[labels], mask=labels < 0)
-            if probabilities is not None:
-                for label, each in zip(task.labels, probabilities.T.astype(float), strict=True):
-                    added[f"{name}_{label}"] = np.ma.array(each.round(6), mask=labels < 0)
-        if taken := added.keys() & set(self.sheet.header):
-            raise BenchError(
-                f"{self.source.name} has a column {min(taken)!r}. Choose another --prefix."
-            )
-        self.rows += len(examples)
-        self.empty += sum(not (q.strip() and a.strip()) for q, a, _ in examples)
-        if time.monotonic() - self.logged > LOG_SECONDS:
-            self.logged = time.monotonic()
-            say(f"{self.rows:,} rows so far.")
-        return {name: column.tolist() for name, column in added.items()}
+    @property
+    def reading(self) -> Reading:
+        return Reading.of(self.read)
+
+
+def label_entries(fitted: Fitted, entries: Iterator[Entry]) -> Iterator[Labelled]:
+    done, logged = 0, time.monotonic()
+    while batch := list(islice(entries, BATCH)):
+        with redirect_stdout(sys.stderr):  # what a plugin prints must not land in a printed sheet
+            labelled = _label_batch(fitted, batch)
+        yield from labelled
+        done += len(batch)
+        if time.monotonic() - logged > LOG_SECONDS:
+            logged = time.monotonic()
+            say(f"{done:,} rows so far.")
+
+
+def _label_batch(fitted: Fitted, batch: Sequence[Entry]) -> list[Labelled]:
+    tasks = fitted.description.tasks
+    found = [Labelled(entry, {task.name: Verdict() for task in tasks}, None) for entry in batch]
+    places = [place for place, entry in enumerate(batch) if not missing_text(entry.example)]
+    if not places:
+        return found
+    examples = [batch[place].example for place in places]
+    predictions = fitted.predict(examples)
+    for place, read in zip(places, fitted.share_read(examples).tolist(), strict=True):
+        found[place] = found[place]._replace(read=read)
+    for task in tasks:
+        labels, probabilities = predictions[task.name]
+        rows = None if probabilities is None else probabilities.astype(float).round(6).tolist()
+        for row, (place, label) in enumerate(zip(places, labels.tolist(), strict=True)):
+            if label >= 0:
+                by_label = dict(zip(task.labels, rows[row], strict=True)) if rows else None
+                found[place].verdicts[task.name] = Verdict(task.labels[label], by_label)
+    return found
+
+
+def write_labelled(
+    items: Iterator[Labelled],
+    document: Document,
+    prefix: str,
+    output: Path | None,
+    inputs: Sequence[Path],
+    force: bool,
+) -> Iterator[Labelled]:
+    """Pass the items on, and meanwhile write their rows with our columns added."""
+    head = []
+    for item in items:  # only one with labels shows which tasks have probabilities
+        head.append(item)
+        if all(verdict.label for verdict in item.verdicts.values()):
+            break
+    columns = list(_added_cells(head[-1], prefix))
+    if taken := set(columns).intersection(document.sheet.header):
+        raise BenchError(f"{document.name} has a column {min(taken)!r}. Choose another --prefix.")
+    with write_sheet(output, columns, beside=document.sheet, inputs=inputs, force=force) as write:
+        for item in chain(head, items):
+            write(list(map(_added_cells(item, prefix).get, columns)), item.entry.row)
+            yield item
+
+
+def _added_cells(item: Labelled, prefix: str) -> dict[str, object]:
+    cells: dict[str, object] = {}
+    for task, (label, probabilities) in item.verdicts.items():
+        cells[f"{prefix}_{task}"] = label
+        cells |= {f"{prefix}_{task}_{name}": p for name, p in (probabilities or {}).items()}
+    return cells | {f"{prefix}_read": item.read, f"{prefix}_note": item.note or ""}

@@ -1,7 +1,8 @@
 """What a run records of its making."""
 
 import shlex
-from collections.abc import Collection, Mapping
+from collections import Counter
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import PurePosixPath
@@ -75,9 +76,11 @@ class Reading(BaseModel):
     """The mean share that it read of those."""
 
     @classmethod
-    def of(cls, shares: Collection[float]) -> "Reading":
-        cut = [share for share in shares if share < 1]
-        return cls(answers=len(shares), cut=len(cut), share_of_cut=fmean(cut) if cut else None)
+    def of(cls, counts: Counter[float]) -> "Reading":
+        """From the number of answers for each share that was read."""
+        cut = Counter({share: count for share, count in counts.items() if share < 1})
+        mean = fmean(cut, cut.values()) if cut else None
+        return cls(answers=counts.total(), cut=cut.total(), share_of_cut=mean)
 
     @property
     def notes(self) -> list[str]:
