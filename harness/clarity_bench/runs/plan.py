@@ -14,7 +14,7 @@ from clarity_bench.base.hardware import Device
 from clarity_bench.base.notices import say
 from clarity_bench.data.declaration import HELD_OUT, Benchmark, Task
 from clarity_bench.data.extra import apart_from
-from clarity_bench.data.folds import Fold, Holdout, Partition
+from clarity_bench.data.folds import SHARED_FOLDS, Fold, Holdout, Partition
 from clarity_bench.data.split import Split
 from clarity_bench.plugin.code import code_version
 from clarity_bench.plugin.model import Cost
@@ -26,7 +26,6 @@ from clarity_bench.runs.outputs import FitGroup, held_out_rows
 from clarity_bench.store.record import Record, run_name
 from clarity_bench.store.workspace import Workspace
 
-SHARED_FOLDS = 5
 REPEAT_STEP = 1000
 """What each further independent run adds to every seed."""
 
