@@ -41,6 +41,8 @@ def pairs(text, *speakers):
         ("Q (Ana Ruiz, Daily Post): ", "Prime Minister: "),
         ("Ana Ruiz: ", "Émile van der Berg: "),
         ("ANA RUIZ, NEWS ANCHOR: ", "SEN. KOFI OSEI (D-OH): "),
+        ("ana: ", "kofi: "),
+        ("1\n00:00:01.000 --> 00:00:03.000\nAna Ruiz: ", "2\n0:03 --> 0:09\nKofi Osei: "),
         ("**Ana:** ", "**Kofi:** "),
         ("[00:01:02] Speaker 1: ", "[00:01:09] Speaker 2: "),
         ("Ana Ruiz (00:12):\n", "Kofi Osei: (01:02:03)\n"),
@@ -70,6 +72,7 @@ def test_interjections_notes_and_headings():
         Q. --rise this year?
         THE MINISTER: We have three aims.
         First: growth.
+        Fair Pay: for all.
         [A phone rang.]
         Q. That's no answer.
         THE MINISTER: And jobs.
@@ -83,7 +86,7 @@ def test_interjections_notes_and_headings():
     """) == [
         (
             "Will the tax rise this year?",
-            "We have three aims. First: growth. And jobs.",
+            "We have three aims. First: growth. Fair Pay: for all. And jobs.",
         ),
         ("But your own report says that the wall can't hold.", "It will hold."),
         ("Will you resign?", None),
@@ -143,6 +146,7 @@ def test_rows_of_one_speaker_are_one_turn():
         ("It fell.Why?And who knew?", ["Why?", "And who knew?"]),
         ("It fell. I wonder if you knew.", ["I wonder if you knew."]),
         ('He asked "why?", so will you say?', ['He asked "why?", so will you say?']),
+        ("It fell. On that, do you agree", ["On that, do you agree"]),
         ("It fell. You knew.", ["It fell. You knew."]),
     ],
 )

@@ -16,8 +16,9 @@ _QUESTION = re.compile(
     rf"(?i)\?[{_CLOSING}]*$"
     r"|\bwonder(?:ing|ed)?,? (?:if|whether|what|how|why|when|where|who)\b"
     r"|\b(?:like|want|wanted) to (?:know|get your)\b|\bcurious (?:if|what|how|about)\b"
-    r"|^(?:and |so |but |please )*(?:tell (?:us|me)|explain|describe|give us"
-    r"|(?:(?:what|how|why|when|where) )?(?:do|did|will|would|are|were|have|can|could) you)\b"
+    r"|^(?:and |so |but |please )*(?:tell (?:us|me)|explain|describe|give us)\b"
+    r"|(?:^|[,:] )(?:and |so |but )?(?:(?:what|how|why|when|where) )?"
+    r"(?:do|did|will|would|are|were|have|can|could) you\b"
 )
 _COURTESY = re.compile(
     r"(?i)\b(?:(?:can|could|may|if) i(?: may| could| can)?|just|ask|have|get|follow|up|you|a|one"

@@ -17,11 +17,12 @@ _TITLE = (
 )
 _START = rf"(?:>+ ?|- )?(?:{_TIME} (?:- )?)?[*_]*"
 _LETTER_TAG = re.compile(
-    rf"{_START}(?P<name>Q(?=\d* [^a-z])|[QA](?=\d*(?: ?\([^()]*\))?[*_]*[.:](?![A-Z]\.)))"
+    rf"{_START}(?P<name>Q(?= (?!and |&))|[QA](?=\d*(?: ?\([^()]*\))?[*_]*[.:](?![A-Z]\.)))"
     r"\d*(?: ?\([^()]*\))?[*_]*[.:]?[*_]* ?"
 )
 _COLON_TAG = re.compile(
-    rf"{_START}(?P<name>(?![a-z\d]){_WORD}(?: {_WORD}){{0,6}}?)(?:, {_WORD}(?:,? {_WORD}){{0,7}})?"
+    rf"{_START}(?P<name>[a-z]+(?=:)|(?![a-z\d]){_WORD}(?: {_WORD}){{0,6}}?)"
+    rf"(?:, {_WORD}(?:,? {_WORD}){{0,7}})?"
     rf"(?: ?\([^()]*\)| ?\[[^\]]*\])*(?:[*_]* ?:(?!\d|//)[*_]* ?(?:{_TIME} ?)?| {_TIME}:?$)"
 )
 _STOP_TAG = re.compile(
@@ -31,7 +32,9 @@ _STOP_TAG = re.compile(
 _NO_SPEAKER = re.compile(
     r"(?i)(?:number )?(?:one|two|three)|(?:first|second|third)(?:ly)?|finally|look|bottom line"
 )
-_ASIDE = re.compile(rf"\[[^\]]*\]\.?|\([^()]*\)\.?|{_TIME}|[\W_]+|(?:Page )?\d+(?: of \d+)?")
+_ASIDE = re.compile(
+    rf"\[[^\]]*\]\.?|\([^()]*\)\.?|{_TIME}(?: --> .*)?|[\W_]+|(?:Page )?\d+(?: of \d+)?"
+)
 """A line that nobody spoke: a note, a time, a rule or a page number."""
 _FOOTER = re.compile(r"ENDS?\b(?: \d.*)?|(?:NOTE|Note): .*")
 _SENTENCE_IS_OVER = re.compile(r"(?:[.?!…—\])]|--)[\"'\u201d\u2019]*$")
@@ -66,7 +69,7 @@ def turns_of_text(text: str) -> list[Turn]:
     for start, end in zip(tags, [*list(tags)[1:], len(lines)], strict=False):
         spoken = _spoken([tags[start].rest, *lines[start + 1 : end]])
         turns.append(Turn(tags[start].name, spoken, start + 1))
-    return _with_one_name_each(turns)
+    return turns_of_rows(turns)
 
 
 def turns_of_rows(rows: Iterable[Turn]) -> list[Turn]:
@@ -86,17 +89,21 @@ def _tags(lines: list[str]) -> dict[int, _Tag]:
     found = {place: tag for place, line in enumerate(lines) if (tag := _tag(line))}
     counts = Counter(tag.name.casefold() for tag in found.values())
     named = [tag for tag in found.values() if len(tag.name) > 1]
-    with_colon = sum(counts[tag.name.casefold()] > 1 for tag in named if not tag.ends_in_stop)
-    uses_stops = sum(tag.ends_in_stop for tag in named) > with_colon
+    regulars = [t.name for t in named if counts[t.name.casefold()] > 1 and not t.ends_in_stop]
+    uses_stops = sum(tag.ends_in_stop for tag in named) > len(regulars)
+    uses_capitals = bool(regulars) and all(map(str.isupper, regulars))
     tags: dict[int, _Tag] = {}
     for place, tag in found.items():
         before = lines[place - 1] if tags else ""
         is_wrapped = len(before.split()) > HEADING_WORDS and not _SENTENCE_IS_OVER.search(before)
         if tag.ends_in_stop:
             is_tag = uses_stops and not is_wrapped
+        elif counts[tag.name.casefold()] > 1:
+            is_tag = not (is_wrapped and tag.name.islower())
+        elif tag.name.isupper():
+            is_tag = not is_wrapped or place - 1 in tags
         else:
-            recurs = counts[tag.name.casefold()] > 1
-            is_tag = recurs or not is_wrapped or (place - 1 in tags and tag.name.isupper())
+            is_tag = not (is_wrapped or uses_capitals or tag.name.islower())
         if is_tag:
             tags[place] = tag
     return tags
