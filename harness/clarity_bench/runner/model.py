@@ -39,6 +39,8 @@ from clarity_bench.runner.training import Rows, Trainer, TrainingPlan
 from clarity_bench.scoring.metrics import macro_f1
 
 ESTIMATE_SAMPLE = 100
+REMEMBERED_AFTER_LOADING = 2**11
+"""Encodings, enough for `share_read` to find those that `predict` made of a batch."""
 USUAL_TEXT = (
     "Mr. President, will you sign the bill this week, and what do you say to its critics?",
     "Well, look, I haven't seen it yet. We've worked very hard with Congress, and I think the "
@@ -150,7 +152,7 @@ class NeuralModel(Model[S]):
         encoder = weights.find_encoder(
             folder, [self.settings.encoder, *self.settings.more_encoders]
         )
-        self.tokenize = Tokenizer(encoder)
+        self.tokenize = Tokenizer(encoder, REMEMBERED_AFTER_LOADING)
         device = self.context.device
         precision: str = self.settings.precision
         if self.settings.int8:
