@@ -108,7 +108,7 @@ def test_how_often_a_label_was_right_comes_from_the_same_system(workspace, own):
     assert sum(band.right for band in bands) / 108 == pytest.approx(cv.scores["clarity"].accuracy)
     for item in report.data()["items"]:
         band = item["labels"]["clarity"]["held_out"]
-        is_trusted = band["rows"] >= 20 and band["right"] >= 0.6 * band["rows"]
+        is_trusted = bool(band) and band["rows"] >= 20 and band["right"] >= 0.6 * band["rows"]
         assert (item["check"] is None) == is_trusted
 
     edit_rows(own / "train.jsonl", list.pop)

@@ -41,7 +41,7 @@ class Reliability:
             is_right = (gold == labels[:, None]).any(axis=1)
             confidence = np.ones(len(labels))
             if probabilities is not None:
-                confidence = probabilities[np.arange(len(labels)), labels]
+                confidence = probabilities[np.arange(len(labels)), labels].astype(float).round(6)
             found[task] = {
                 label: _bands(confidence[labels == index], is_right[labels == index])
                 for index, label in enumerate(self.run.record.labels[task])
@@ -49,10 +49,10 @@ class Reliability:
         return found
 
     def band(self, task: str, label: str, confidence: float | None) -> Band | None:
-        """That of the predictions like this one, if the label was ever predicted."""
+        """That of the predictions like this one, unless none had so little confidence."""
         bands = self.bands.get(task, {}).get(label, [])
-        reached = [band for band in bands if band.lowest <= (confidence or 0)]
-        return reached[-1] if reached else next(iter(bands), None)
+        reached = [band for band in bands if confidence is None or band.lowest <= confidence]
+        return reached[-1] if reached else None
 
 
 def _bands(confidence: Array, is_right: Array) -> list[Band]:
