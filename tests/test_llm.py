@@ -153,7 +153,7 @@ def test_a_saved_folder_never_chooses_where_text_and_keys_go(bench, server, monk
     assert "--set endpoint=" in bench.refusal("predict", "saved", "in.csv")
     server.script = ["Hm."] * 2
     shown = bench("predict", "saved", "in.csv", *sets(server.settings)).stdout
-    assert shown.splitlines()[1] == "Why?,No." + "," * 14  # no label, so no probabilities
+    assert shown.splitlines()[1] == "Why?,No.,,,1.0,the system gave no valid label"
     assert server.requests[-1]["key"] == "Bearer none"
 
 
@@ -255,6 +255,7 @@ def test_a_prompt_that_was_cut_silently_is_noticed(server, sample, tokens):
     fitted = cb.load(run(server, 1), workspace=sample)
     server.quirk = lambda request: {"tokens": tokens}
     assert fitted.label("Why?", "No. " * 1500)["evasion"]["label"]
+    assert fitted.share_read([cb.Example("Why?", "No. " * 5000, "Why?")]) == [0.5]
     for _ in range(2):  # it isn't cached
         with pytest.raises(cb.BenchError, match="OLLAMA_CONTEXT_LENGTH"):
             fitted.label("Why?", "Notwithstanding " * 2400)
