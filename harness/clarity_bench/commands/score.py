@@ -118,6 +118,7 @@ def _as_run(
         split=split,
         inputs=data.inputs_digest,
         labels=names,
+        versions={},  # no library here made the labels
     )
     predictions = {task: Prediction(indices) for task, indices in labels.items()}
     return Run(record, Items.of(benchmark, data, predictions))

@@ -1,6 +1,7 @@
 """Read another tool's predictions: which column holds them, and which labels they are."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, cached_property
@@ -127,9 +128,10 @@ class PredictionFile:
 
     def _share_of_labels(self, task: str, place: int) -> float:
         sample = self.table.rows[:: max(1, len(self.table.rows) // 200)]
-        index = cache(self.benchmark.tasks[task].index)
-        cells = (row.cell(place) for row in sample)
-        return sum(len(cell) < LONGEST and index(cell) is not None for cell in cells) / len(sample)
+        index = self.benchmark.tasks[task].index
+        counts = Counter(row.cell(place) for row in sample)
+        labels = (cell for cell in counts if len(cell) < LONGEST and self._is_label(cell))
+        return sum(counts[cell] for cell in labels if index(cell) is not None) / len(sample)
 
     def _places(self, task: Task) -> list[int]:
         """The columns of this task's labels."""
