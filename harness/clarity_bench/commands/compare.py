@@ -76,7 +76,8 @@ def compare(
         raise BenchError(f"Name 2 to {MAX_RUNS} runs to compare, or none for the leaderboard.")
     if not 100 <= resamples <= MAX_RESAMPLES:
         raise BenchError(f"Give from 100 to {MAX_RESAMPLES:,} resamples, not {resamples}.")
-    catalogue = Catalogue(workspace or Workspace())
+    workspace = workspace or Workspace()
+    catalogue = Catalogue(workspace)
     systems = [catalogue.seeds(each, split or "dev") for each in runs]
     found = [run for seeds in systems for run in seeds]
     for run in found:
@@ -89,7 +90,10 @@ def compare(
         raise unknown("task of all these runs", task, tasks)
     tasks = [task] if task else tasks
     require_alike(found, tasks)
-    return Comparison(systems, tasks, resamples)
+    record, texts = found[0].record, None
+    if record.benchmark in workspace.benchmarks:
+        texts = found[0].rows_of(workspace.on(record.benchmark).at_hand(record.source_split))
+    return Comparison(systems, tasks, resamples, texts)
 
 
 def _check(run: Run, first: Run, split: str | None) -> None:

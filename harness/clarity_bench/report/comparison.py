@@ -9,9 +9,13 @@ from typing import Any
 import numpy as np
 
 from clarity_bench.base.arrays import Array
+from clarity_bench.data.split import Split
 from clarity_bench.plugin.settings import as_typed
 from clarity_bench.report.boards import Board, ranked, run_row
+from clarity_bench.report.explorer import pair_part
 from clarity_bench.report.leaderboard import Leaderboard
+from clarity_bench.report.render.page import Section
+from clarity_bench.report.render.plots import Plot
 from clarity_bench.report.render.tables import Cell, Shown, Table, span
 from clarity_bench.report.view import Report
 from clarity_bench.scoring.significance import PairedTest, holm, paired_tests
@@ -48,11 +52,17 @@ class Comparison(Report):
     systems: Sequence[Seeds]
     tasks: Sequence[str]
     resamples: int
+    texts: Split | None = None
+    """The items' text, if that is at hand."""
 
     @cached_property
     def runs(self) -> list[Run]:
         """The first seed of each system."""
         return [seeds[0] for seeds in self.systems]
+
+    @property
+    def _has_seeds(self) -> bool:
+        return any(len(seeds) > 1 for seeds in self.systems)
 
     @cached_property
     def names(self) -> list[str]:
@@ -136,8 +146,15 @@ class Comparison(Report):
     def tables(self) -> list[Table]:
         return [*self.leaderboard.tables(), *self._details()]
 
-    def sections(self) -> list[Any]:
-        return [*self.leaderboard.sections(), *self._details()]
+    def sections(self) -> list[Section]:
+        items = pair_part(self.runs, self.tasks, self.texts)
+        sections = [*self.leaderboard.sections(), *self._details()]
+        if self._has_seeds:
+            sections.append(Table("Seeds", [], [], ["The items below show each first seed."]))
+        return [*sections, items]
+
+    def plots(self) -> dict[str, list[Plot]]:
+        return self.leaderboard.plots()
 
     def sheets(self) -> list[Table]:
         plain = ["a", "b", "task", "difference", "p_value", "p_uncorrected"]
@@ -174,11 +191,10 @@ class Comparison(Report):
             ]
             for pair in pairs
         ]
-        has_seeds = any(len(seeds) > 1 for seeds in self.systems)
-        drawn = "whole answers and of seeds" if has_seeds else "whole answers"
+        drawn = "whole answers and of seeds" if self._has_seeds else "whole answers"
         corrected = f", Holm-corrected for {len(pairs)} pairs" if len(pairs) > 1 else ""
         notes = [f"p is from {self.resamples:,} resamples of {drawn}{corrected}.", *self.caveats]
-        if has_seeds:
+        if self._has_seeds:
             notes.append("A system is right on an item if more than half of its seeds are.")
         for side in "ab" if len(pairs) == 1 else "":
             if ids := pairs[0][f"only_{side}_right"]:
@@ -207,8 +223,10 @@ class Comparison(Report):
 def _results(seeds: Seeds, task: str) -> list[Result]:
     """Several seeds show their deviation, so none needs its interval, which is slow."""
     if len(seeds) == 1:
-        return [Result(seeds[0].record, {task: seeds[0].scores[task].summary()})]
-    return [Result(r.record, {task: {"macro_f1": r.scores[task].macro_f1}}) for r in seeds]
+        return [Result(seeds[0].record, {task: seeds[0].scores[task].summary()}, seeds[0].folder)]
+    return [
+        Result(r.record, {task: {"macro_f1": r.scores[task].macro_f1}}, r.folder) for r in seeds
+    ]
 
 
 def _class_f1(seeds: Seeds, task: str) -> dict[str, float]:

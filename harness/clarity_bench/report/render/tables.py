@@ -25,6 +25,8 @@ class Shown(NamedTuple):
 class Bold(str):
     """Text that stands out, in the formats that can show it."""
 
+    is_bold = True
+
 
 Cell = str | int | float | Shown | None
 
@@ -59,11 +61,6 @@ class Table:
         """For each column, whether it holds numbers, and so aligns right."""
         columns = range(len(self.columns))
         return [any(number(row[place]) is not None for row in self.rows) for place in columns]
-
-
-class Figure(NamedTuple):
-    caption: str
-    svg: bytes
 
 
 def number(cell: Cell) -> float | None:
