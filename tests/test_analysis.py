@@ -133,5 +133,5 @@ def test_a_committed_run_names_its_real_source(bench, sample):
     cb.publish(cb.run("majority", workspace=sample), workspace=sample)
     bench("analyze", "majority", "--benchmark", "sample", "--runs-dir", "empty", "-o", "a.html")
     shown = bench("analyze", "majority", "--benchmark", "sample", "--runs-dir", "empty").stdout
-    assert "committed in leaderboards/" in Path("a.html").read_text()
-    assert "from the store" not in shown + Path("a.html").read_text()
+    for text in (shown, Path("a.html").read_text()):
+        assert ("committed in leaderboards/" in text, "from the store" in text) == (True, False)

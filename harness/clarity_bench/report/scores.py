@@ -78,7 +78,8 @@ class RunReport(Report):
                 f"Usage: {', '.join(f'{n:,} {what}' for what, n in record.usage.items())}."
             )
         if self.stored:
-            notes.append(f"Run {run.id}{', from the store' if run.cached else ''}.")
+            source = ", from the store" if run.cached else ""
+            notes.append(f"Run {run.id}{', committed in leaderboards/' if run.folder else source}.")
         notes += map(run.signature, run.scores)
         title = f"{run.name} on {record.benchmark} {record.split}, {len(run.items.ids)} items"
         return Table(title, ["task", "macro-F1", "95% interval", "accuracy"], rows, notes, digits=6)

@@ -7,8 +7,6 @@ from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
 
-import numpy as np
-
 from clarity_bench.base.arrays import Array
 from clarity_bench.base.errors import BenchError
 from clarity_bench.base.files import digest
@@ -121,7 +119,7 @@ class Run:
     def fold_scores(self, task: str) -> list[float]:
         """Each fold's macro-F1, if the run has several."""
         folds = self.items.folds
-        each = [self.scores[task].on(folds == fold).macro_f1 for fold in np.unique(folds)]
+        each = [self.scores[task].on(folds == fold).macro_f1 for fold in sorted(set(folds.tolist()))]
         return each if len(each) > 1 else []
 
     def figures(self, task: str) -> dict[str, Any]:

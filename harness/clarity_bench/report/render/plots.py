@@ -94,7 +94,7 @@ def _rows(points: Sequence[Point]) -> tuple[list[str], Array, float]:
 
 def _mark(axes: "Axes", x: float, y: float, point: Point) -> None:
     colour, shape = MARKS[point.origin]
-    axes.plot(x, y, shape, color=colour, markersize=4, label=point.origin)
+    axes.plot(x, y, shape, color=colour, markersize=4, label=point.origin, zorder=4)
 
 
 def _legend(axes: "Axes") -> None:
