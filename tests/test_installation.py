@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -15,6 +16,10 @@ def call(*words, **options):
     result = subprocess.run(list(map(str, words)), capture_output=True, text=True, **options)
     assert result.returncode == 0, result.stderr
     return result.stdout
+
+
+def files_in(folder):
+    return {path.relative_to(folder) for path in folder.rglob("*")}
 
 
 @pytest.mark.parametrize("route", ["wheel", "git"])
@@ -40,6 +45,9 @@ def test_an_installed_copy_runs_the_sample(tmp_path, tiny, route):
     run = "run", "--system", "chunk-maxpool", "--benchmark", "sample", "--profile", "quick"
     result = call(site / "bin" / "bench", *run, *sets(tiny), "--format", "json", env=environment)
     assert json.loads(result)["items"] == 30
-    board = call(site / "bin" / "clarity-bench", "compare", "--format", "html", env=environment)
-    assert "TeleAI" in board
-    assert "majority@default" in board
+    templates = "clarity_bench/report/render/templates"
+    assert files_in(site / templates) == files_in(ROOT / "harness" / templates)
+    build = site / "bin" / "clarity-bench", "site", "--public", "-o", tmp_path / "pages"
+    front = Path(call(*build, env=environment).strip()).read_text()
+    assert "TeleAI" in front
+    assert "majority@default" in front

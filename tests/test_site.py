@@ -1,7 +1,6 @@
 """The site and the single-file pages, in a real browser."""
 
 import json
-import os
 import shutil
 from pathlib import Path
 from types import SimpleNamespace
@@ -17,7 +16,7 @@ from pages import Visitor, describe
 SCRIPT = "</script><script>window.hacked=1</script><img src=x onerror='window.hacked=1'>"
 ANSWER = f"{SCRIPT} We didn\u2019t meet at the café.  It was &amp; is closed."
 NAME = '"><b>a&b=c#d</b>'
-AXE = Path(os.environ.get("AXE_CORE", ROOT / ".ci/node_modules/axe-core/axe.min.js"))
+AXE = ROOT / ".ci/node_modules/axe-core/axe.min.js"
 
 
 @pytest.fixture(scope="module")
@@ -164,7 +163,9 @@ def test_a_slices_count_equals_its_list(visitor, built):
     assert [len(found["ids"]) for found in lists] == [int(count) for count, _ in cells]
 
 
-@pytest.mark.skipif(not AXE.exists(), reason="needs axe-core: npm install --prefix .ci axe-core")
+@pytest.mark.skipif(
+    not AXE.exists(), reason="needs axe-core: npm install --no-save --prefix .ci axe-core"
+)
 @pytest.mark.parametrize(("width", "theme"), [(1280, "light"), (375, "dark")])
 def test_axe_finds_nothing_serious(browser, built, width, theme):
     options = {"viewport": {"width": width, "height": 800}, "color_scheme": theme}

@@ -11,6 +11,9 @@ from clarity_bench.report.render.plots import Plot, Point
 from clarity_bench.report.render.tables import Table
 from clarity_bench.report.view import Report
 
+MOST_POINTS = 15
+"""More can't be told apart in a plot of cost."""
+
 
 @dataclass(frozen=True)
 class Leaderboard(Report):
@@ -87,13 +90,17 @@ def _points(rows: Sequence[BoardRow]) -> list[Point]:
 
 
 def _cost_plots(board: Board) -> list[Plot]:
-    """One for each machine on which several systems were trained."""
+    """One for each machine on which several systems were trained, with the best of them."""
     trained = {
         machine: [row for row in board.shown if row.hardware == machine]
         for machine in hardware_marks(board.shown)
     }
     return [
-        plots.cost(board.title, machine, _points(rows))
+        plots.cost(
+            board.title + (f": the best {MOST_POINTS}" if len(rows) > MOST_POINTS else ""),
+            machine,
+            _points(rows[:MOST_POINTS]),
+        )
         for machine, rows in trained.items()
         if len(rows) > 1
     ]

@@ -119,7 +119,9 @@ class Run:
     def fold_scores(self, task: str) -> list[float]:
         """Each fold's macro-F1, if the run has several."""
         folds = self.items.folds
-        each = [self.scores[task].on(folds == fold).macro_f1 for fold in sorted(set(folds.tolist()))]
+        each = [
+            self.scores[task].on(folds == fold).macro_f1 for fold in sorted(set(folds.tolist()))
+        ]
         return each if len(each) > 1 else []
 
     def figures(self, task: str) -> dict[str, Any]:
