@@ -1,3 +1,4 @@
+import json
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -276,3 +277,29 @@ def test_a_gpu_gets_the_gpu_profile_which_runs_with_small_encoders(encoders, sma
     changes = small_full | {"more_encoders": encoders("electra"), "encoder_folds": 1}
     run = cb.run("taxonomy", profile="gpu", settings=changes, workspace=sample)
     assert len(run.record.fits) == 2
+    cb.load(run).save("saved")
+    for source in (run, "saved"):
+        found = cb.load(source).predict(sample.split("dev").examples)["evasion"].probabilities
+        assert found == pytest.approx(probabilities(run, "evasion"), abs=1e-4)
+
+
+def test_extra_rows_that_reword_train_leave_the_exponents_alone(small, sample):
+    train = sample.split("train")
+    labels = np.array(sample.benchmark.task("evasion").labels)[train.labels("evasion")]
+    rows = [
+        {"question": each.question, "answer": f"Well, {each.answer}", "evasion": label}
+        for each, label in zip(train.examples, labels, strict=True)
+    ]
+    Path("more.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    plain, more = (
+        cb.run("taxonomy", settings=small, train_extra=extra, workspace=sample).record.fits[0]
+        for extra in (None, "more.jsonl")
+    )
+    assert more["train_rows"] == 2 * len(train)
+    assert more["exponents"] == pytest.approx(plain["exponents"], abs=0.02)
+
+
+def test_four_rows_are_enough_and_an_idle_setting_is_named(small, sample, caplog):
+    run = cb.run("taxonomy", settings=small | {"epochs": 9}, limit=4, workspace=sample)
+    assert len(probabilities(run)) == 4
+    assert "Only a fine-tuned encoder reads epochs" in caplog.text

@@ -11,7 +11,17 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 from scipy.special import log_softmax
 
-from clarity_bench import Array, Cost, Example, Model, Outputs, Prediction, Split, grouped_folds
+from clarity_bench import (
+    Array,
+    Cost,
+    Example,
+    Model,
+    Outputs,
+    Prediction,
+    Split,
+    grouped_folds,
+    warn,
+)
 from clarity_taxonomy.decision import earnings, expected_counts, fit_prices
 from clarity_taxonomy.encoder import FineTuned
 from clarity_taxonomy.lexicon import Lexicon
@@ -39,25 +49,31 @@ class Taxonomy(Model[TaxonomySettings]):
         }
 
     def fit(self, train: Split, validation: Split) -> None:
-        """Each expert predicts the folds that it hasn't seen, and then learns from all of train."""
+        """Each expert predicts the folds that it hasn't seen, and then learns from all of train.
+
+        Extra rows stay out of the folds, since they may reword the rows that are held out.
+        """
+        if idle := self.settings.idle():
+            warn(f"Only a fine-tuned encoder reads {', '.join(idle)}. Use --profile full.")
         labels, classes = train.labels(self.tree.finest.name), len(self.tree.finest.labels)
-        folds = grouped_folds(train, FOLDS)
+        rows = np.flatnonzero([not key.startswith("extra:") for key in train.ids])
+        own = train.take(rows)
+        folds = grouped_folds(own, min(FOLDS, len(set(own.groups))))
         self.prior, self.learned, logits = self.tree.prior(train), {}, {}
         for name, expert in self.regressions.items():
             described = expert.describe(train.examples)
-            logits[name] = expert.out_of_fold(described, labels, classes, folds)
+            logits[name] = expert.out_of_fold(described[rows], labels[rows], classes, folds)
             self.learned[name] = expert.fit(described, labels, classes)
-        rows = np.arange(len(train))
+        is_tried = folds < (self.settings.encoder_folds if self.settings.fine_tune else FOLDS)
         if self.settings.fine_tune:
-            rows = np.flatnonzero(folds < self.settings.encoder_folds)
-            logits["encoder"] = np.zeros((len(train), classes))
-            for fold in range(self.settings.encoder_folds):
-                logits["encoder"][folds == fold] = self._fold_logits(train, validation, folds, fold)
+            logits["encoder"] = np.zeros((len(own), classes))
+            for fold in np.unique(folds[is_tried]).tolist():
+                logits["encoder"][folds == fold] = self._fold_logits(own, validation, folds, fold)
             self.encoder = self._fine_tune(train, validation, "final")
             self.facts |= self.encoder.facts
-        self.held_out = self._outputs({name: each[rows] for name, each in logits.items()})
-        self.held_out["labels"] = labels[rows]
-        self.facts["exponents"] = fit_exponents(self.held_out, labels[rows], {})
+        self.held_out = self._outputs({name: each[is_tried] for name, each in logits.items()})
+        self.held_out["labels"] = labels[rows][is_tried]
+        self.facts["exponents"] = fit_exponents(self.held_out, self.held_out["labels"], {})
 
     def predict(self, examples: Sequence[Example]) -> Outputs:
         """Log probabilities, so that an ensemble's mean is a geometric one."""
@@ -115,8 +131,6 @@ class Taxonomy(Model[TaxonomySettings]):
         return {f"{name}_weight": power for name, power in found.items()}
 
     def estimate(self, examples: Sequence[Example]) -> Cost:
-        """With the probes' features, whether or not they are cached."""
-
         def training(**changes: object) -> Cost:
             settings = self.settings.override(changes)
             return FineTuned(settings, list(self.tasks.values()), self.context).estimate(examples)
@@ -125,9 +139,9 @@ class Taxonomy(Model[TaxonomySettings]):
         encoders = [encoder for encoder, _ in self.settings.probes().values()]
         reading = sum(training(encoder=each, **one_epoch).seconds / 3 for each in encoders)
         if not self.settings.fine_tune:
-            return Cost(reading, 0)
+            return Cost(0, 0, feature_seconds=reading)
         cost, fits = training(), 1 + self.settings.encoder_folds * (1 - 1 / FOLDS)
-        return cost._replace(seconds=reading + fits * cost.seconds)
+        return cost._replace(seconds=fits * cost.seconds, feature_seconds=reading)
 
     @cached_property
     def _exponents_and_prices(self) -> Outputs:
@@ -148,7 +162,8 @@ class Taxonomy(Model[TaxonomySettings]):
         return found
 
     def _annotators(self, task: str) -> int:
-        return self.settings.annotators if task == self.tree.finest.name else 1
+        """A derived task is scored against one label, the annotators' majority."""
+        return 1 if self.tasks[task].derived_from else self.settings.annotators
 
     def _outputs(self, logits: dict[str, Array]) -> Outputs:
         outputs = {name: log_softmax(each, axis=1) for name, each in logits.items()}

@@ -57,6 +57,12 @@ class TaxonomySettings(NeuralSettings):
             found["second_probe"] = self.second_encoder, self.second_probe_depth
         return found
 
+    def idle(self) -> list[str]:
+        """The usual settings of training that were changed, though nothing is trained."""
+        fields = type(self).model_fields
+        names = () if self.fine_tune else ("epochs", "learning_rate", "batch_size", "windows")
+        return [name for name in names if getattr(self, name) != fields[name].default]
+
     def exponents(self) -> dict[str, float]:
         """Those that are given rather than fitted, by expert."""
         weights = {name: getattr(self, f"{name}_weight") for name in EXPERTS}

@@ -40,6 +40,8 @@ class Cost(NamedTuple):
     bytes: int
     scratch_bytes: int = 0
     """The most that checkpoints take meanwhile."""
+    feature_seconds: float = 0.0
+    """For frozen features, unless they are cached. Folds and seeds share them."""
 
 
 @dataclass

@@ -144,6 +144,11 @@ class Settings(BaseModel):
         """The settings of each fit that one fold and one seed need."""
         return [self]
 
+    def of_fit(self, position: int, seed: int) -> Self:
+        """Those of a run's fit at this position: its seeds follow each other for each variant."""
+        variants, seeds = self.fit_variants(), len(set(self.seeds)) or 1
+        return variants[position // seeds % len(variants)].model_copy(update={"seed": seed})
+
     def is_rounded(self) -> bool:
         """Whether the outputs are computed with so few digits that they differ between devices."""
         return False

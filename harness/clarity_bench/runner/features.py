@@ -1,9 +1,9 @@
 """Features from frozen models: pooled states, and a classifier's probabilities. Both are cached."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import product
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import torch
@@ -17,6 +17,7 @@ from transformers import (
 from clarity_bench.base.arrays import Array
 from clarity_bench.base.errors import BenchError
 from clarity_bench.base.files import digest
+from clarity_bench.base.hardware import Device
 from clarity_bench.base.pretrained import identify, pin
 from clarity_bench.plugin.model import Context
 from clarity_bench.runner import MATHEMATICS
@@ -71,32 +72,43 @@ def pooled_states(
     needed = [*numbers, depth] if "span" in pooling and answers_questions else numbers
 
     @cache
-    def backbone() -> Backbone:
-        loaded = wrap(_lowest_layers(model, max(needed))).to(device.id).eval()
-        accelerate(loaded, device, DTYPES[chosen])
-        return loaded
-
-    @cache
-    def start_direction() -> Tensor:
-        head = load_model(AutoModelForQuestionAnswering, model).qa_outputs
-        direction: Tensor = head.weight[0].to(device.id)
-        return direction
+    def reader() -> _Reader:
+        return _load_reader(model, identify(model), max(needed), needed != numbers, device, chosen)
 
     def compute(windows: Sequence[Tokens]) -> Iterator[Tensor]:
-        backbone().check_length(max(map(len, windows)))
+        backbone, start_direction = reader()
+        backbone.check_length(max(map(len, windows)))
         with autocast(device, chosen):
-            states = backbone().layer_states(windows, needed).float()
+            states = backbone.layer_states(windows, needed).float()
         for window, own in zip(windows, states.split(list(map(len, windows))), strict=True):
-            text, pair = (backbone().send(window.positions(n)) for n in (0, 1))
+            text, pair = (backbone.send(window.positions(n)) for n in (0, 1))
             starts = own.new_zeros(len(pair))
-            if needed != numbers:
-                starts = own[pair, -1] @ start_direction()
+            if start_direction is not None:
+                starts = own[pair, -1] @ start_direction
             read = ReadTokens(own[:, : len(numbers)], text, pair, starts)
             yield torch.stack([pool(read) for pool in poolers], dim=1)
 
     what = "states", numbers, list(pooling), chosen
     shape = len(layers), len(pooling), config.hidden_size
     return _cached(context, model, what, inputs, limit, compute).reshape(-1, *shape)
+
+
+class _Reader(NamedTuple):
+    backbone: Backbone
+    start_direction: Tensor | None
+    """What turns a state of the last layer into the logit that an answer starts there."""
+
+
+@lru_cache(2)  # a long file is labelled in many calls
+def _load_reader(
+    model: str, contents: str, layers: int, finds_starts: bool, device: Device, precision: str
+) -> _Reader:
+    backbone = wrap(_lowest_layers(model, layers)).to(device.id).eval()
+    accelerate(backbone, device, DTYPES[precision])
+    if not finds_starts:
+        return _Reader(backbone, None)
+    head = load_model(AutoModelForQuestionAnswering, model).qa_outputs
+    return _Reader(backbone, head.weight[0].to(device.id))
 
 
 def _lowest_layers(model: str, count: int) -> Any:

@@ -173,9 +173,9 @@ class FittedSystem(Fitted):
     @cached_property
     def models(self) -> list[Model[Any]]:
         models, tasks = [], self.system.as_read(self.description.tasks)
-        for seed, folder in zip(self.description.seeds, self.folders, strict=True):
+        for position, folder in enumerate(self.folders):
             context = Context(self.device, self.cache / "scratch", self.cache)
-            own = self.settings.model_copy(update={"seed": seed})
+            own = self.settings.of_fit(position, self.description.seeds[position])
             models.append(load_model(self.system.model)(own, tasks, context))
             models[-1].load(folder)
         return models

@@ -57,8 +57,8 @@ class StoredFits:
 
     def by_fold(self, calibration: Mapping[str, Any] | None = None) -> list[list[Fit]]:
         folds: dict[int, list[Fit]] = {}
-        for facts in self.run.record.fits:
-            settings = self.settings.override({**(calibration or {}), "seed": facts["seed"]})
+        for position, facts in enumerate(self.run.record.fits):
+            settings = self.settings.override(calibration or {}).of_fit(position, facts["seed"])
             fit = Fit(facts["key"], self.system.model, settings, self.system.as_read(self.tasks))
             folds.setdefault(facts["fold"], []).append(fit)
         return list(folds.values())

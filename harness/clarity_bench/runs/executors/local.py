@@ -26,10 +26,12 @@ class Executor:
             seconds = sum(cost.seconds for cost in costs)
             disk = sum(cost.bytes for cost in costs) + max(cost.scratch_bytes for cost in costs)
             room = f", and up to {size(disk)} of disk" if disk else ""
-            say(
-                f"{plan.name} on {plan.device.name}: estimated time {duration(seconds)} for all "
-                f"epochs (without frozen features){room}."
-            )
+            parts = [f"{duration(seconds)} for all epochs"] if seconds else []
+            if features := max(cost.feature_seconds for cost in costs):
+                parts.append(f"{duration(features)} for frozen features, unless they are cached")
+            else:
+                parts = [f"{duration(seconds)} for all epochs (without frozen features)"]
+            say(f"{plan.name} on {plan.device.name}: estimated time {' plus '.join(parts)}{room}.")
             if seconds > LONG_SECONDS and "quick" in plan.system.profiles.keys() - {plan.profile}:
                 say("For a small version, stop this with Ctrl-C and use --profile quick.")
         for number, job in enumerate(jobs, 1):
