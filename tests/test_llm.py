@@ -270,6 +270,21 @@ def test_a_budget_stops_a_run_that_can_go_on(server):
     assert len(server.requests) == 8
 
 
+def test_the_folds_of_a_run_share_one_budget(server, sample):
+    settings = server.settings | {"concurrency": 1, "budget": 107 * 30}
+    with pytest.raises(cb.BenchError, match="budget"):
+        cb.run("llm-prompt", "cv", settings=settings, workspace=sample)
+    assert len(server.requests) == 30
+
+
+def test_credit_that_runs_out_stops_the_run_and_loses_no_item(server):
+    server.quirk = lambda _: len(server.requests) > 5 and {"status": 400, "error": "No credit"}
+    with pytest.raises(cb.BenchError, match=r"in a row.*No credit"):
+        run(server, None)
+    server.quirk = lambda _: None
+    assert set(run(server, None).labels("evasion")) == {"Dodging"}
+
+
 @pytest.mark.parametrize("profile", ["few-shot", "staged"])
 def test_a_dry_run_counts_requests_and_tokens_and_sends_none(bench, server, profile):
     words = "run", "--system", "llm-prompt", "--profile", profile, "--benchmark", "sample"

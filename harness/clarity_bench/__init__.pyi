@@ -12,6 +12,8 @@ from .commands.ensemble import ensemble as ensemble
 from .commands.export import export as export
 from .commands.plugin import check_system as check_system
 from .commands.plugin import new_plugin as new_plugin
+from .commands.predict import label_file as label_file
+from .commands.predict import pair_questions as pair_questions
 from .commands.predict import predict as predict
 from .commands.publish import publish as publish
 from .commands.reproduce import reproduce as reproduce

@@ -7,6 +7,7 @@ from typing import Any, NotRequired, TypedDict
 
 from clarity_bench import BenchError, Context, needs_extra, say
 from clarity_llm import PromptSettings
+from clarity_llm.budget import shared_budget
 from clarity_llm.prompt import Message
 
 with needs_extra("llm"):
@@ -16,6 +17,8 @@ LONGEST_REPLY = 32_000
 """The most tokens that a model gets when its reasoning has used up fewer."""
 PAUSE_SECONDS, QUOTA_SECONDS, LONGEST_PAUSE = 0.5, 5.0, 120.0
 """The first pause after a passing fault and after a rate limit. Each further one doubles."""
+TYPICAL_CHARACTERS = 4.3
+"""In a token. It serves for a dry run, and where an endpoint counts no tokens."""
 CHARACTERS_PER_TOKEN = 5
 """More than any tokenizer reaches on English, so fewer tokens mean that text was dropped."""
 UNFINISHED = ("insufficient_system_resource", "error")
@@ -49,8 +52,7 @@ class Client:
             )
         self.settings, self.context = settings, context
         self.stopped, self._lock = Event(), Lock()
-        self.spent = 0
-        """The tokens of the requests that this client has sent."""
+        self.budget = shared_budget(settings.endpoint, settings.model, settings.budget)
         self._rejected: set[str] = set()
         self._reply_tokens = settings.max_tokens
         # Given a key, the library doesn't send OPENAI_API_KEY to an endpoint that it isn't for.
@@ -107,11 +109,7 @@ class Client:
     def _send_until_done(self, request: dict[str, Any], room: int | None) -> Reply:
         settings, retries = self.settings, 0
         while True:
-            if settings.budget is not None and self.spent >= settings.budget:
-                raise BenchError(
-                    f"The budget of {settings.budget:,} tokens is used up. The replies so far "
-                    "stay, and the same command goes on from them with the budget anew."
-                )
+            self.budget.check()
             try:
                 if reply := self._send(self._accepted(request, room)):
                     return reply
@@ -166,8 +164,8 @@ class Client:
     def _read(self, response: Any, request: dict[str, Any]) -> Reply:
         choice, usage = response.choices[0], response.usage
         tokens = [getattr(usage, name, 0) or 0 for name in ("prompt_tokens", "completion_tokens")]
-        with self._lock:
-            self.spent += sum(tokens)
+        characters = len(str(request["messages"])) + len(str(choice.message.content))
+        self.budget.spend(sum(tokens) or round(characters / TYPICAL_CHARACTERS))
         if choice.finish_reason in UNFINISHED:
             raise _Failed(f"its reply ended with {choice.finish_reason}", PAUSE_SECONDS)
         if choice.finish_reason == "content_filter":

@@ -24,13 +24,15 @@ from clarity_bench import (
     warn,
 )
 from clarity_llm import PromptSettings, prompt, stages
-from clarity_llm.client import Client, Refused
+from clarity_llm.client import TYPICAL_CHARACTERS, Client, Refused
 from clarity_llm.prompt import Message
 
 TRIAL_VOTES, LEAST_VOTES, LEAST_READABLE = 20, 4, 0.1
 """A run stops if under a tenth of its first 20 votes, or of all if it has 4 to 20, have a label."""
-TYPICAL_CHARACTERS, TYPICAL_REPLY = 4.3, 200
-"""For an estimate: the characters of a token, and the tokens of a reply."""
+MOST_REFUSALS = 20
+"""So many items refused in a row mean a fault of the account or the endpoint, not of the items."""
+TYPICAL_REPLY = 200
+"""For an estimate: the tokens of a reply."""
 
 
 class Vote(NamedTuple):
@@ -38,6 +40,7 @@ class Vote(NamedTuple):
     usage: Counter[str]
     trouble: str
     """Why there is no label, if there is none."""
+    is_refused: bool = False
 
 
 class Prompted(Model[PromptSettings]):
@@ -76,6 +79,7 @@ class Prompted(Model[PromptSettings]):
         questions = {text: each.question for text, each in zip(texts, examples, strict=True)}
         votes = {(t.name, text): np.zeros(len(t.labels)) for t in self.asked for text in texts}
         troubles: list[str] = []
+        refused_in_a_row: set[str] = set()
         pool = ThreadPoolExecutor(settings.concurrency)
         try:
             asking = {
@@ -85,8 +89,14 @@ class Prompted(Model[PromptSettings]):
             }
             with track("Asking", len(asking)) as advance:
                 for count, done in enumerate(as_completed(asking), 1):
-                    (task, text), (label, usage, trouble) = asking[done], done.result()
+                    (task, text), (label, usage, trouble, is_refused) = asking[done], done.result()
                     self.usage.update(usage)
+                    refused_in_a_row = refused_in_a_row | {text} if is_refused else set()
+                    if len(refused_in_a_row) == MOST_REFUSALS:
+                        raise BenchError(
+                            f"The run stops after {MOST_REFUSALS} items in a row without a reply: "
+                            f"{trouble}. Mend that and repeat the command. Finished requests stay."
+                        )
                     if label is None:
                         troubles.append(trouble)
                         warn(f"No label for the question {questions[text][:80]!r}: {trouble}.")
@@ -140,7 +150,7 @@ class Prompted(Model[PromptSettings]):
                 return Vote(stages.judge(item, self.examples(task), task, ask), usage, trouble)
             return Vote(ask([*self.openings(task)[0], item], task)[0], usage, trouble)
         except Refused as refusal:
-            return Vote(None, usage, f"the endpoint refused it ({refusal})")
+            return Vote(None, usage, f"the endpoint refused it ({refusal})", is_refused=True)
 
     def examples(self, task: Task) -> stages.Examples:
         return {
