@@ -28,6 +28,7 @@ from .commands.runs import prune_cache as prune_cache
 from .commands.runs import stored_runs as stored_runs
 from .commands.save import load as load
 from .commands.score import score as score
+from .commands.site import site as site
 from .commands.suite import list_suites as list_suites
 from .commands.suite import run_suite as run_suite
 from .commands.systems import systems as systems

@@ -3,6 +3,7 @@
 import re
 import tomllib
 from decimal import Decimal
+from functools import cache
 
 from clarity_bench.base.files import BUNDLED
 from clarity_bench.data.declaration import Declared
@@ -52,6 +53,7 @@ class PublishedResults(Declared):
     summary: tuple[Pairing, ...]
 
 
+@cache
 def published_results() -> PublishedResults:
     text = (BUNDLED / "leaderboards" / "published.toml").read_text("utf-8")
     return PublishedResults.model_validate(tomllib.loads(text))

@@ -101,7 +101,7 @@ def _legend(axes: "Axes") -> None:
     """Each label once, under the plot."""
     handles, labels = axes.get_legend_handles_labels()
     if entries := dict(zip(labels, handles, strict=True)):
-        axes.figure.legend(entries.values(), entries, loc="outside lower center", ncols=3)
+        axes.figure.legend(entries.values(), entries, loc="outside lower center", ncols=4)
 
 
 def intervals(title: str, points: Sequence[Point]) -> Plot:
@@ -118,7 +118,8 @@ def intervals(title: str, points: Sequence[Point]) -> Plot:
             caption += "\n(dotted: the deviation over seeds)"
         axes.set_yticks(places, labels)
         axes.set(xlabel=caption, ylim=(height, 0))
-        axes.grid(axis="x")
+        axes.locator_params("x", nbins=6)
+        axes.grid()
         _legend(axes)
 
     return Plot(title, height + 1.2, draw)
