@@ -28,6 +28,7 @@ transformers.logging.disable_progress_bar()
 DECLARATION = """
 [benchmarks.tenfold]
 tasks = "clarity"
+columns.descriptive = ["president"]
 splits.train = { file = "train.csv", gold = { clarity = ["clarity"], evasion = ["evasion"] } }
 splits.dev = { file = "dev.csv", gold = { clarity = ["clarity"], evasion = ["evasion"] } }
 splits.test = { file = "dev.csv" }
@@ -39,7 +40,9 @@ SMALL = {"encoder": "encoder", "epochs": 1, "batch_size": 64}
 SETS = " ".join(f"--set {name}={value}" for name, value in SMALL.items())
 NEURAL = "first-chunk@quick+batch_size=64+encoder=encoder+epochs=1"
 SEEDED = "majority@default+seed=1", "majority@default+seed=2"
+ON_CV = "majority@default+seed=3"
 NEEDED = {
+    ON_CV: "run --system majority --set seed=3 --split cv",
     "tfidf": "run --system tfidf",
     NEURAL: f"run --system first-chunk --profile quick {SETS}",
     SEEDED[0]: "run --system majority --set seed=1 --seeds 5",
@@ -61,6 +64,10 @@ CASES = {
     "`predict`": (
         f"predict {NEURAL} in.csv -o OUT.csv",
         f"cb.predict('{NEURAL}', 'in.csv', 'OUT.csv', workspace=w)",
+    ),
+    "`predict`, a transcript to HTML": (
+        f"predict {SEEDED[0]} in.txt -o OUT.html",
+        f"cb.label_file('in.txt', 'OUT.html', run='{SEEDED[0]}', workspace=w)",
     ),
     "`save`": (f"save {NEURAL} OUT", f"cb.load('{NEURAL}', workspace=w).save('OUT')"),
     "`score`": (
@@ -92,6 +99,11 @@ CASES = {
         f"analyze {NEURAL} -o OUT.html",
         f"cb.analyze('{NEURAL}', workspace=w).save('OUT.html')",
     ),
+    "`analyze --by`, on cv": (
+        f"analyze {ON_CV} --split cv --by president",
+        f"cb.analyze('{ON_CV}', split='cv', by='president', workspace=w).render()",
+    ),
+    "`site`": ("site -o OUT", "cb.site('OUT', workspace=w)"),
     "`publish`": ("publish tfidf --to OUT", "cb.publish('tfidf', to='OUT', workspace=w)"),
     "`suite`, of stored fits": ("suite timed", "cb.run_suite('timed', workspace=w).render()"),
     "`tune`, a trial of 300 rows": (
@@ -120,12 +132,23 @@ for call in sys.argv[3:]:
 def write_split(path, workspace, name, copies=1):
     split, tasks = workspace.split(name), workspace.benchmark.tasks
     labels = [[task.labels[index] for index in split.labels(t)] for t, task in tasks.items()]
+    presidents = split.descriptive.get("president") or [""] * len(split)
     with Path(path).open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
-        writer.writerow([*cb.Example._fields[:3], *tasks])
+        writer.writerow([*cb.Example._fields[:3], "president", *tasks])
         for copy in range(copies):
-            for (question, answer, turn, *_), *gold in zip(split.examples, *labels, strict=True):
-                writer.writerow([question, f"{answer} {copy}", turn, *gold])
+            for each, *rest in zip(split.examples, presidents, *labels, strict=True):
+                writer.writerow([each.question, f"{each.answer} {copy}", each.full_question, *rest])
+
+
+def write_transcript(path, split):
+    exchanges = dict.fromkeys((each.full_question, each.answer) for each in split.examples)
+    lines = (
+        f"{tag}: {' '.join(text.split())}\n"
+        for exchange in exchanges
+        for tag, text in zip("QA", exchange, strict=True)
+    )
+    Path(path).write_text("".join(lines), "utf-8")
 
 
 def write_encoder(folder):
@@ -191,7 +214,10 @@ def main():
                 write_split(f"{name}.csv", real, name, copies=10)
             workspace = cb.Workspace(size)
             write_split("in.csv", workspace, "dev")
+            write_transcript("in.txt", workspace.split("dev"))
             cases = chosen(CASES)
+            if size == "sample":  # it has no column to group by
+                cases.pop("`analyze --by`, on cv", None)
             if not workspace.has("test"):
                 cases.pop("`export`", None)
             rows = [[k, *measure(*v, size, cpu, ["--benchmark", size])] for k, v in cases.items()]
