@@ -24,7 +24,7 @@ class PromptSettings(Settings):
     key_variable: Operational[str] = "BENCH_LLM_KEY"
     """The environment variable that holds the endpoint's key, if it needs one."""
     shots: NonNegativeInt = 0
-    """Examples from train in the prompt, spread evenly over the labels."""
+    """Examples from train in the prompt, spread evenly over the labels. `staged` has its own."""
     staged: bool = False
     """Ask in stages: a gate for non-replies, then a judge. Each has its own examples."""
     votes: Decoding[Annotated[int, Field(ge=1, le=100)]] = 1

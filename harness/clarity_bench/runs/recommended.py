@@ -24,7 +24,9 @@ def recommended_run(workspace: Workspace, device: Device) -> Run:
     plan = make_plan(system, "quick" if "quick" in system.profiles else None, {}, workspace, device)
     split = "dev" if "dev" in benchmark.splits else "validation"
     if missing := [job for job in plan.jobs(split) if job.key not in workspace.store.fits]:
-        seconds = sum(cost.seconds for cost in plan.estimates(missing).values())
+        costs = plan.estimates(missing).values()
+        features = max((cost.feature_seconds for cost in costs), default=0)
+        seconds = features + sum(cost.seconds for cost in costs)
         takes = f" It takes about {duration(seconds)} on {device.name}." if seconds else ""
         say(f"Fitting the recommended system, {plan.name}. This happens only once.{takes}")
     for job in missing:
