@@ -46,7 +46,9 @@ def test_the_gold_column_is_never_scored_as_the_prediction(bench, real, shared):
     assert "--column" in message
 
 
-@pytest.mark.parametrize("header", ["clarity_label", "Clarity Label", "gold", "y_true", "label"])
+@pytest.mark.parametrize(
+    "header", ["clarity_label", "Clarity Label", "gold", "y_true", "label", "gt", "x"]
+)
 def test_gold_beside_predictions_is_passed_over(sample, header):
     gold = [
         sample.benchmark.task("clarity").labels[i] for i in sample.split("dev").labels("clarity")
@@ -103,6 +105,18 @@ FORMS = {
     "from a chat": lines(["```csv", "id,y", *(f"{n},{x}" for n, x in NUMBERED), "```"]),
     "json from a chat": lines(["```json", "// Run 3", json.dumps(LABELS), "```"]),
     "json lines from a chat": lines(["```", *(json.dumps({"y": x}) for x in LABELS), "```"]),
+    "a counter before the ids": lines(
+        ["n,qid,y", *(f"{29 - n},{n},{x}" for n, x in NUMBERED[::-1])]
+    ),
+    "sorted back by id": lines([",qid,y", *(f"{29 - n},{n},{x}" for n, x in NUMBERED)]),
+    "ids of a batch request": lines(
+        ["custom_id,y", *(f"task1/dev-{n}.json,{x}" for n, x in NUMBERED[::-1])]
+    ),
+    "pandas' own header": lines(["0,1", *(f"{n},{x}" for n, x in NUMBERED)]),
+    "nested records": lines(
+        json.dumps({"meta": {"id": n}, "output": {"label": x, "p": 0.5}}) for n, x in NUMBERED[::-1]
+    ),
+    "markdown": lines(["| id | y |", "|--:|:--|", *(f"| {n} | {x} |" for n, x in NUMBERED[::-1])]),
     "full-width letters": lines(LABELS).replace("A", "\uff21"),
     "json lines": lines(json.dumps({"id": n, "y": label}) for n, label in NUMBERED[::-1]),
 }
@@ -137,6 +151,18 @@ REFUSALS = {
     "line 30: the id '1' is also": lines(f"{n or 1},{x}" for n, x in NUMBERED[::-1]),
     "line 2: a cell starts with a quote": lines(
         ["y,text", 'Ambivalent,"open', *(f"{x},a" for x in LABELS[1:])]
+    ),
+    "'index' and 'old_idx' give the rows to different items": lines(
+        ["index,old_idx,y", *(f"{29 - n},{n},{x}" for n, x in NUMBERED[::-1])]
+    ),
+    "'item' numbers the items": lines(["item,y", *(f"{n + 108},{x}" for n, x in NUMBERED[::-1])]),
+    "'key' numbers the items": lines(["key,y", *(f"tensor({n}),{x}" for n, x in NUMBERED[::-1])]),
+    "'unnamed id' give the rows to different": lines(
+        f"{29 - n},{n},{x}" for n, x in NUMBERED[::-1]
+    ),
+    "29 predictions.*ends at line 30": lines(["Clarity", *LABELS[1:]]),
+    "'question' doesn't hold the questions": lines(
+        ["question,y", *(f"Which zebra crossed motorway {n}?,{x}" for n, x in NUMBERED)]
     ),
     "several columns.*a, b": lines(["a,b", *(f"{label},{label}" for label in LABELS)]),
     "line 2: not JSON": '{"y": "Ambivalent"}\n{"y": \n',
@@ -199,7 +225,7 @@ def gold_of(workspace, split="dev"):
     return [labels[index] for index in workspace.split(split).labels("clarity")]
 
 
-@pytest.mark.parametrize("name", ["target", "label", "y", "Kategorie"])
+@pytest.mark.parametrize("name", ["target", "label", "output", "expected_output", "Kategorie"])
 def test_a_file_whose_only_labels_are_the_gold_needs_the_column_named(bench, sample, name):
     gold = gold_of(sample)
     with_numbers = table(f"id,{name},prediction", range(30), gold, [0] * 30)
@@ -284,3 +310,38 @@ def test_text_that_was_cut_or_joined_still_shows_the_order(sample, piece):
     assert read(table("text,y", texts, LABELS), sample).labels("clarity") == LABELS
     with pytest.raises(cb.BenchError, match="'text', the rows aren't in the order"):
         read(table("text,y", texts[::-1], LABELS[::-1]), sample)
+    with pytest.raises(cb.BenchError, match="'text', the rows aren't in the order"):
+        read(table("id,text,y", range(30), texts[::-1], LABELS[::-1]), sample)
+
+
+def test_questions_that_were_stemmed_are_still_the_items(sample):
+    questions = [each.question.lower().split() for each in sample.split("dev").examples]
+    stemmed = [" ".join(word[:5] for word in words if len(word) > 3) for words in questions]
+    assert read(table("question,y", stemmed, LABELS), sample).labels("clarity") == LABELS
+
+
+@pytest.mark.parametrize("name", ["clarity_label", "label"])
+def test_shuffled_gold_is_neither_scored_nor_trusted(sample, name):
+    shuffled = sorted(gold_of(sample))
+    with pytest.raises(cb.BenchError, match="holds the gold"):
+        read(table(f"{name},score", shuffled, [0] * 30), sample)
+    for column in (None, "mine"):
+        with pytest.raises(cb.BenchError, match=f"'{name}' is the gold of only.*another order"):
+            read(table(f"{name},mine", shuffled, LABELS), sample, column=column)
+
+
+def test_labels_at_the_level_of_chance_get_a_warning(sample, caplog):
+    gold = gold_of(sample)
+    for labels in (["Clear Reply", *gold[1:]], ["Ambivalent"] * 30):
+        read(lines(labels), sample)
+    assert "random order" not in caplog.text
+    read(lines(sorted(gold)), sample)
+    assert "random order" in caplog.text
+
+
+def test_a_parts_ids_that_count_from_one_are_not_taken_for_the_items(sample):
+    with pytest.raises(cb.BenchError, match="seem to count from 1"):
+        read(table("id,y", range(1, 31), LABELS), sample, split="train", partial=True)
+    questions = [each.question for each in sample.split("train").examples[1:31]]
+    text = table("id,question,y", range(1, 31), questions, LABELS)
+    assert read(text, sample, split="train", partial=True).items.ids[0] == "1"

@@ -7,6 +7,7 @@ from clarity_bench.base.errors import BenchError
 from clarity_bench.base.files import PathLike, digest
 from clarity_bench.base.notices import say, warn
 from clarity_bench.data.declaration import HELD_OUT
+from clarity_bench.data.placement import beats_chance
 from clarity_bench.data.predictions import PredictionFile
 from clarity_bench.data.split import Indices, Split
 from clarity_bench.plugin.model import Prediction
@@ -66,8 +67,8 @@ def score(
     for each, indices in labels.items():
         if invalid := int((indices < 0).sum()):
             say(f"{each}: {invalid} of {len(indices)} labels are invalid, and count as misses.")
-        if each in data.gold and (data.gold[each] == indices[:, None]).any(axis=1).all():
-            warn(f"Every {each} label of {found.name} is right. Check that it isn't the gold.")
+        if each in data.gold:
+            _warn_if_implausible(indices, data.gold[each], each, found.name)
     if name is None:
         run = _as_run(Path(file).name, labels, split, data, workspace)
     else:
@@ -75,6 +76,16 @@ def score(
             run = _store(name, labels, split, data, workspace)
     columns = {each: found.header[place].strip() for each, place in places.items()}
     return ScoredFile(run.record, run.items, run.cached, columns=columns)
+
+
+def _warn_if_implausible(labels: Indices, gold: Indices, task: str, file: str) -> None:
+    if (gold == labels[:, None]).any(axis=1).all():
+        warn(f"Every {task} label of {file} is right. Check that it isn't the gold.")
+    elif (labels != labels[0]).any() and not beats_chance(labels, gold):
+        warn(
+            f"The {task} labels of {file} aren't clearly better than in a random order. "
+            "Check --split, and that no rows were sorted or shuffled without their ids."
+        )
 
 
 def _store(

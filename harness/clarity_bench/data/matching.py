@@ -14,6 +14,9 @@ from clarity_bench.formats.sheets import Sheet, SheetRow
 SAMPLE_ROWS = 20
 TELLING_CHARACTERS = 15
 """A shorter piece of text could be a part of any item."""
+STEM = 4
+OWN_WORDS = 0.5
+"""The share of a question's words, by their first letters, that its item's text must have."""
 Index = dict[str, set[int]]
 """For each text, the positions of the items that have it."""
 
@@ -30,19 +33,21 @@ class TextMatcher:
         found = {}
         for place in range(len(self.table.header)):
             cells = [row.cell(place).strip() for row in sample]
-            texts = [_key(cell) for cell in cells if " " in cell and not self.is_label(cell)]
+            texts = [_key(cell) for cell in cells if self._is_prose(cell)]
             if len(texts) >= len(sample) / 2:
                 hits = [sum(text in index for text in texts) for index in self._indices]
                 if max(hits) >= len(sample) / 2:
                     found[place] = self._indices[hits.index(max(hits))]
         return found
 
+    def confirms(self, placed: Placed) -> bool:
+        """Whether a column has each item's very question: the usual case, and quick to tell."""
+        pairs = [(row, self.split.examples[item].question) for item, row in placed.items()]
+        places = range(len(self.table.header))
+        return any(all(row.cell(place) == asked for row, asked in pairs) for place in places)
+
     def misplaced(self, placed: Placed) -> SheetRow | None:
         """The first row that has the text of another item than its own."""
-        questions = [self.split.examples[item].question for item in placed]
-        for place in range(len(self.table.header)):  # the usual case, and quick to tell
-            if all(r.cell(place) == q for r, q in zip(placed.values(), questions, strict=True)):
-                return None
         if not self.columns:
             return None
         rows = ((item, row, self._items_of(row)) for item, row in placed.items())
@@ -50,19 +55,31 @@ class TextMatcher:
 
     def check_pieces(self, placed: Placed) -> None:
         """Text that was cut short or put in a prompt can't be matched, but it shows the order."""
-        sample = list(placed.items())[:: max(1, len(placed) // SAMPLE_ROWS)]
-        items = range(len(self.split))
+        sample, items = _sample(placed), range(len(self.split))
         for place, column in enumerate(self.table.header):
             cells = [(item, row.cell(place)) for item, row in sample]
-            texts = [(item, _key(cell)) for item, cell in cells if not self.is_label(cell)]
+            texts = [(item, _key(cell)) for item, cell in cells if self._is_prose(cell)]
             strays = [text for item, text in texts if not self._overlaps(text, [item])]
             if len(strays) <= len(sample) / 2:
                 continue
             if sum(self._overlaps(text, items) for text in strays) > len(sample) / 2:
                 raise BenchError(
                     f"{self.name}: going by the column {column!r}, the rows aren't in the order of "
-                    "the items. Add a column of ids, or one with each item's whole question."
+                    "the items. Give each row its item's own id, or its whole question."
                 )
+
+    def check_questions(self, placed: Placed, place: int) -> None:
+        """A column of questions may have been cleaned or stemmed, but not be of another split."""
+        shares = [
+            len(stems & _stems(" ".join(self.split.examples[item][:3]))) / len(stems)
+            for item, row in _sample(placed)
+            if self._is_prose(row.cell(place)) and (stems := _stems(row.cell(place)))
+        ]
+        if shares and sum(shares) / len(shares) < OWN_WORDS:
+            raise BenchError(
+                f"{self.name}: the column {self.table.header[place]!r} doesn't hold the questions "
+                "of the items that its rows would be given to. Check --split, or remove it."
+            )
 
     def match(self) -> Placed:
         alike: dict[tuple[int, ...], list[SheetRow]] = defaultdict(list)
@@ -97,6 +114,9 @@ class TextMatcher:
                 index.setdefault(key, set()).add(item)
         return indices
 
+    def _is_prose(self, cell: str) -> bool:
+        return " " in cell.strip() and not self.is_label(cell)
+
     def _overlaps(self, text: str, items: Iterable[int]) -> bool:
         return len(text) >= TELLING_CHARACTERS and any(
             text in own or (len(own) >= TELLING_CHARACTERS and own in text)
@@ -120,6 +140,14 @@ class TextMatcher:
 
     def _refusal(self, row: SheetRow, cause: str) -> BenchError:
         return BenchError(f"{self.name}, line {row.line}: {cause}.")
+
+
+def _sample(placed: Placed) -> list[tuple[int, SheetRow]]:
+    return list(placed.items())[:: max(1, len(placed) // SAMPLE_ROWS)]
+
+
+def _stems(text: str) -> set[str]:
+    return {word[:STEM] for word in _key(text).split() if len(word) >= STEM}
 
 
 def _key(text: str) -> str:

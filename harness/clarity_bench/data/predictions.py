@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -10,18 +10,20 @@ from pathlib import Path
 import numpy as np
 
 from clarity_bench.base.errors import BenchError, unknown
-from clarity_bench.base.notices import warn
 from clarity_bench.data.declaration import Benchmark, Task
 from clarity_bench.data.labels import is_label_set, why_no_label
 from clarity_bench.data.matching import TextMatcher
+from clarity_bench.data.placement import beats_chance, place_rows
 from clarity_bench.data.split import Indices, Split
-from clarity_bench.formats import alignment
+from clarity_bench.formats.alignment import Placed, is_id_name
+from clarity_bench.formats.label_sheets import read_labels
 from clarity_bench.formats.names import LONGEST, normalise_name
 from clarity_bench.formats.reading import open_source
 
 GOLD_WORDS = ("gold", "true", "truth", "actual", "reference", "expected")
-PREDICTION_WORDS = ("pred", "guess", "output", "hypothesis", "yhat")
-EITHER_NAMES = ("label", "labels", "target", "class", "y")
+GOLD_NAMES = ("gt", "gtlabel", "correctlabel", "correctanswer")
+PREDICTION_WORDS = ("pred", "guess", "modeloutput", "actualoutput", "hypothesis", "yhat")
+EITHER_NAMES = ("label", "labels", "target", "class", "y", "output")
 """Usual names of the predictions, but also of the gold."""
 LEAST_SHARE = 0.1
 """How much of a column must be a task's labels for it to count as that task's."""
@@ -29,6 +31,7 @@ NEARLY_GOLD = 0.9
 """A column that agrees so often may be another release of the gold."""
 SAME_ORDER = 0.75
 """A column that is called the gold agrees at least so often, unless the rows are misplaced."""
+MOST_NAMED = 12
 
 
 class PredictionFile:
@@ -38,7 +41,8 @@ class PredictionFile:
         self._is_label = cache(lambda cell: any(task.index(cell) is not None for task in tasks))
         self._share = cache(self._share_of_labels)
         with open_source(path) as source:
-            self.name, self.table = source.name, alignment.parse(source, self._is_label, len(split))
+            self.name = source.name
+            self.table = read_labels(source, self._is_label, benchmark.tasks, len(split))
         self.header = self.table.header
         if not self.table.rows:
             raise BenchError(f"{self.name} holds no predictions. Check that it is the right file.")
@@ -54,8 +58,8 @@ class PredictionFile:
             chosen = {likeliest.name: place} if self._share(likeliest.name, place) else {}
         if not chosen:
             raise self._no_labels(tasks, range(len(self.header)) if column is None else [place])
-        for name, place in chosen.items():
-            self._check_order(self.benchmark.task(name), place)
+        for each in self.benchmark.tasks.values():
+            self._check_order(each, chosen.values())
         return chosen
 
     def labels(self, task: Task, place: int, lenient: bool) -> Indices:
@@ -76,46 +80,11 @@ class PredictionFile:
         return self.split if len(self._placed) == len(self.split) else self.split.take(self._placed)
 
     @cached_property
-    def _placed(self) -> alignment.Placed:
-        placed, ids = self._place_rows(), self.split.ids
-        if len(placed) < len(ids) and not self.partial:
-            first = next(key for item, key in enumerate(ids) if item not in placed)
-            raise BenchError(
-                f"{self.name} has no prediction for item {first}, and lacks "
-                f"{len(ids) - len(placed)} of {len(ids)} in all. Check --split, or score only the "
-                "items that it has with --partial."
-            )
-        return placed
-
-    def _place_rows(self) -> alignment.Placed:
-        """Text overrules the order of the rows, but not a column of ids."""
-        table, declared = self.table, self.benchmark.columns.id
+    def _placed(self) -> Placed:
         tasks = self.benchmark.tasks
         gold = {task: each for task, each in self.split.gold.items() if self._places(tasks[task])}
-        texts = TextMatcher(table, self.name, replace(self.split, gold=gold), self._is_label)
-        ids = alignment.named_id_column(table, declared)
-        try:
-            placed = alignment.align(table, self.name, self.split.ids, declared, self.partial)
-        except BenchError:
-            if ids is not None or not texts.columns:
-                raise
-            return texts.match()
-        if (row := texts.misplaced(placed)) is None:
-            if ids is None:
-                texts.check_pieces(placed)
-            count = len(placed)
-            if count < len(self.split) and max(placed) <= count and not texts.columns:
-                warn(
-                    f"{self.name} has the split's first {count} ids. If they only number its rows, "
-                    "the score is wrong: give each item's own id."
-                )
-            return placed
-        if ids is not None:
-            raise BenchError(
-                f"{self.name}, line {row.line}: its {self.header[ids]!r} names one item, and its "
-                "text is that of another. If that column only numbers the rows, remove it."
-            )
-        return texts.match()
+        texts = TextMatcher(self.table, self.name, replace(self.split, gold=gold), self._is_label)
+        return place_rows(texts, self.benchmark.columns, self.partial)
 
     def _find(self, column: str) -> int:
         names = self.header if column in self.header else list(map(normalise_name, self.header))
@@ -146,21 +115,18 @@ class PredictionFile:
         """The one column of this task's predictions, if any. A column of gold is never that."""
         places = [place for place in self._places(task) if not self._is_called_gold(place)]
         if len(places) > 1:
-            sources = self.benchmark.splits.values()
-            declared = [each for source in sources for each in source.gold.get(task.name, ())]
-            usual = set(map(normalise_name, [*declared, *EITHER_NAMES, task.name]))
+            self._check_order(task, [])
             # Teams also write their own labels into the data's column, so the values decide.
             places = [
                 place
                 for place in places
-                if normalise_name(self.header[place]) not in usual
-                or self._agreement(task, place) < 1
+                if self._is_called_prediction(place) or self._agreement(task, place) < 1
             ]
         if len(places) > 1:
-            names = ", ".join(self.header[place] for place in places)
+            names = ", ".join(self.header[place] for place in places[:MOST_NAMED])
             raise BenchError(
-                f"{self.name} has several columns of {task.name} labels: {names}. "
-                "Choose one with --column."
+                f"{self.name} has several columns of {task.name} labels: {names}"
+                f"{', ...' if places[MOST_NAMED:] else ''}. Choose one with --column."
             )
         return [place for place in places if not self._may_be_gold(task, place)]
 
@@ -169,7 +135,15 @@ class PredictionFile:
 
     def _is_called_gold(self, place: int) -> bool:
         name = normalise_name(self.header[place])
-        return any(word in name for word in GOLD_WORDS) and not self._is_called_prediction(place)
+        is_gold = name in GOLD_NAMES or any(word in name for word in GOLD_WORDS)
+        return is_gold and not self._is_called_prediction(place)
+
+    def _has_usual_name(self, task: Task, place: int) -> bool:
+        """One that the gold often has, but that predictions may have too."""
+        sources = self.benchmark.splits.values()
+        declared = [each for source in sources for each in source.gold.get(task.name, ())]
+        usual = map(normalise_name, [*declared, *EITHER_NAMES, task.name])
+        return normalise_name(self.header[place]) in usual
 
     def _may_be_gold(self, task: Task, place: int) -> bool:
         """Unless the file calls the labels predictions, or has nothing else for them to be."""
@@ -177,15 +151,20 @@ class PredictionFile:
             each
             for each, name in enumerate(self.header)
             if each != place
-            and not alignment.is_id_name(normalise_name(name))
+            and not is_id_name(normalise_name(name))
             and any(map(str.strip, self.table.column(each)))
         ]
         is_nameless = re.fullmatch(r"column \d+|value", self.header[place])
         if self._is_called_prediction(place) or (is_nameless and not others):
             return False
+        if others and self._is_shuffled_gold(task, place):
+            return True
         has_rival = any(
-            self._is_called_prediction(each)
-            and not any(self._share(name, each) for name in self.benchmark.tasks)
+            (self._is_called_prediction(each) or "output" in normalise_name(self.header[each]))
+            and (
+                self._has_usual_name(task, place)
+                or not any(self._share(name, each) for name in self.benchmark.tasks)
+            )
             for each in others
         )
         return self._agreement(task, place) >= (NEARLY_GOLD if has_rival else 1)
@@ -198,11 +177,21 @@ class PredictionFile:
         agrees = (self.items.gold[task.name] == labels[:, None]).any(axis=1)[labels >= 0]
         return float(agrees.mean())
 
-    def _check_order(self, task: Task, scored: int) -> None:
+    def _is_shuffled_gold(self, task: Task, place: int) -> bool:
+        """Whether it is named like the gold and has each label just as often, but in other rows."""
+        if task.name not in self.split.gold or not self._has_usual_name(task, place):
+            return False
+        labels, gold = self.labels(task, place, lenient=True), self.items.gold[task.name]
+        has_counts = (np.sort(gold, axis=0) == np.sort(labels)[:, None]).all(axis=0).any()
+        return bool(has_counts) and not beats_chance(labels, gold)
+
+    def _check_order(self, task: Task, scored: Collection[int]) -> None:
         """A file's own copy of the gold shows whether its rows were given to the right items."""
-        for place in filter(self._is_called_gold, range(len(self.header))):
-            is_checkable = task.name in self.split.gold and place in self._places(task)
-            if is_checkable and place != scored and self._agreement(task, place) < SAME_ORDER:
+        for place in self._places(task) if task.name in self.split.gold else ():
+            if place in scored:
+                continue
+            is_gold = self._is_called_gold(place) or self._is_shuffled_gold(task, place)
+            if is_gold and self._agreement(task, place) < SAME_ORDER:
                 raise BenchError(
                     f"{self.name}: the column {self.header[place]!r} is the gold of only "
                     f"{self._agreement(task, place):.0%} of the items, so the rows seem to be in "

@@ -1,70 +1,75 @@
-"""Find the header of a prediction file, and the row of each item."""
+"""Find each item's row in a file of predictions, by its id or by its place."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
 
 from clarity_bench.base.errors import BenchError
-from clarity_bench.formats import sheets
-from clarity_bench.formats.limits import Limit
 from clarity_bench.formats.names import normalise_name
-from clarity_bench.formats.reading import Source
-from clarity_bench.formats.sheets import Sheet, SheetRow
+from clarity_bench.formats.sheets import HEAD, Sheet, SheetRow
 
 Key = int | str
 Placed = dict[int, SheetRow]
 """The row of each item, by the item's position in its split and in that order."""
-_NUMBERED = re.compile(r"(?:[A-Za-z][A-Za-z_ -]*|#)?(\d{1,18})(?:[.,]0+)?")
+_NUMBERED = re.compile(
+    r"(\d{1,18})(?:[.,]0+)?|[A-Za-z#][\w /:#(-]{0,60}?(?<!\d)(\d{1,18})(?:\)|\.0+|\.[a-z]+)?"
+)
 ID_ENDINGS = ("id", "idx", "index", "row")
 UNNAMED = ("", "unnamed:0", "indexlevel0")
 """What pandas calls its own row numbers. They are ids only if the file has no others."""
 NAMELESS_ID = "unnamed id"
 DISTINCT_SHARE = 0.75
 """A column with this many distinct values may be meant as ids."""
-SPARE_ROWS = 50_000
-"""So many are read in any case, to say what is wrong with them."""
-HEADINGS = ("pred", "label", "class")
+DENSE_SHARE, DENSE_ROWS = 0.9, 20
+"""So many numbers that fill so much of their range are no lengths or counts, but number things."""
 ADVICE = "Check --split, and give each item one prediction."
 
 
-def parse(source: Source, is_label: Callable[[str], bool], items: int) -> Sheet:
-    """Set the header, if there is one, apart from the rows, and drop any title above it."""
-    most = Limit(max(2 * items, SPARE_ROWS), f"rows for a split of {items:,} items", ADVICE)
-    header, stream, _ = source.rows(is_label, most)
-    rows = sheets.hold(stream, source.name, most)
-    if header:
-        return Sheet(header, rows)
-    head = rows[: sheets.HEAD]
-    width = max((len(row.cells) for row in head), default=0)
-    hits = [sum(is_label(row.cell(place)) for row in head) for place in range(width)]
-    if not any(hits):
-        return Sheet(rows[0].cells if rows else [], rows)
-    places = [place for place in range(width) if hits[place] >= max(hits) / 2]
-    first = next(n for n, row in enumerate(head) if any(is_label(row.cell(p)) for p in places))
-    cells = rows[first].cells
-    if sum(bool(cell.strip()) for cell in cells) == 1:
-        # Lines above the first label are a heading, or invalid labels if the count needs them.
-        if not (
-            first and any(word in normalise_name(rows[first - 1].cell(0)) for word in HEADINGS)
-        ):
-            first = min(first, max(0, len(rows) - items))
-    else:  # a row above that has its id, but an invalid label, is no header either
-        numbers = [place for place, cell in enumerate(cells) if cell.strip().isdecimal()]
-        while first and numbers and rows[first - 1].cell(numbers[0]).strip().isdecimal():
-            first -= 1
-    if first and len(rows[first - 1].cells) >= len(cells):
-        header = rows[first - 1].cells  # files that were joined repeat it
-        return Sheet(header, [row for row in rows[first:] if row.cells != header])
-    header = [f"column {place}" for place in range(1, len(cells) + 1)]
-    for place in range(len(cells)):
-        distinct = {_number(row.cell(place)) for row in head[first:]} - {None}
-        if len(distinct) > (len(head) - first) * DISTINCT_SHARE:
-            header[place] = NAMELESS_ID
-            break
-    return Sheet(header, rows[first:])
+class _Column(NamedTuple):
+    title: str
+    values: list[Key]
+
+    @property
+    def is_called_id(self) -> bool:
+        return is_id_name(normalise_name(self.title))
+
+    @property
+    def is_pandas_index(self) -> bool:
+        return normalise_name(self.title) in UNNAMED
+
+    @property
+    def counts_rows(self) -> bool:
+        return self.values in _numberings(list(range(len(self.values))))
+
+    @property
+    def rises(self) -> bool:
+        numbers = [value for value in self.values if isinstance(value, int)]
+        return self.values == sorted(set(numbers))
+
+    @property
+    def is_dense(self) -> bool:
+        numbers = {value for value in self.values if isinstance(value, int)}
+        if len(numbers) < max(DENSE_ROWS, DENSE_SHARE * len(self.values)):
+            return False
+        return len(numbers) >= DENSE_SHARE * (max(numbers) - min(numbers))
+
+    @property
+    def order(self) -> list[int]:
+        return sorted(range(len(self.values)), key=self.values.__getitem__)
+
+    def lists(self, keys: list[Key]) -> bool:
+        return set(self.values) in map(set, _numberings(keys))
 
 
 def is_id_name(name: str) -> bool:
     return name.endswith(ID_ENDINGS) or name in UNNAMED
+
+
+def id_number(text: str) -> int | None:
+    """Such as 7, 7.0, dev_7, task1/dev/7.json or tensor(7)."""
+    match = _NUMBERED.fullmatch(text.strip())
+    return int(match[1] or match[2]) if match else None
 
 
 def named_id_column(table: Sheet, declared: str | None) -> int | None:
@@ -82,35 +87,26 @@ def align(
     is_numbered = all(map(str.isdecimal, ids))
     keys: list[Key] = [int(each) if is_numbered else each for each in ids]
 
-    def column(place: int) -> list[Key]:
-        cells = (row.cell(place).strip() for row in table.rows)
-        return [cell if not is_numbered or (n := _number(cell)) is None else n for cell in cells]
+    def column(place: int) -> _Column:
+        cells = map(str.strip, table.column(place))
+        values = [
+            cell if not is_numbered or (n := id_number(cell)) is None else n for cell in cells
+        ]
+        return _Column(table.header[place], values)
 
-    def by_id(place: int) -> Placed:
-        return _by_id(table.rows, column(place), keys, name, table.header[place])
+    def may_hold_ids(place: int) -> bool:
+        cells = [row.cell(place).strip() for row in table.rows[:HEAD]]
+        found = sum(id_number(c) is not None if is_numbered else bool(c) for c in cells)
+        return found > DISTINCT_SHARE * len(cells)
 
-    names = list(map(normalise_name, table.header))
-    filled = [place for place in range(len(names)) if table.rows[0].cell(place).strip()]
-    if (named := named_id_column(table, declared)) is not None:
-        return by_id(named)
-    for place in sorted(filled, key=lambda place: names[place] in UNNAMED):
-        if is_numbered and _number(table.rows[0].cell(place)) is None:
-            continue
-        values = column(place)
-        distinct = set(values)
-        if any(distinct == set(numbering) for numbering in _numberings(keys)):
-            placed = by_id(place)
-            if list(placed.values()) == table.rows or is_id_name(names[place]):
-                return placed
-            raise BenchError(
-                f"{name}: the column {table.header[place]!r} numbers the items in another order "
-                "than the rows. If it holds their ids, call it 'id'; if not, remove it."
-            )
-        is_meant = is_id_name(names[place]) and len(distinct) > DISTINCT_SHARE * len(values)
-        rises = all(isinstance(v, int) for v in distinct) and values == sorted(distinct)
-        counts_rows = partial and values in _numberings(list(range(len(values))))
-        if is_meant and not counts_rows and not (rises and len(values) == len(keys)):
-            return by_id(place)  # which tells what is wrong with them
+    named = named_id_column(table, declared)
+    others = [column(n) for n in range(len(table.header)) if n != named and may_hold_ids(n)]
+    own = [each for each in others if each.is_called_id and not each.is_pandas_index]
+    chosen = None if named is None else column(named)
+    if chosen is None or chosen.counts_rows:
+        _check_agreement([chosen, *own] if chosen else own, keys, name)
+    if chosen := chosen or _likeliest_ids(others, keys, name, partial):
+        return _by_id(table.rows, chosen.values, keys, name, chosen.title)
     if partial and len(table.rows) < len(keys):
         raise BenchError(
             f"{name} doesn't say which {len(table.rows)} of the {len(keys)} items it is about. "
@@ -119,10 +115,40 @@ def align(
     return dict(enumerate(_in_order(table, name, keys)))
 
 
-def _number(text: str) -> int | None:
-    """Such as 7, 7.0 or dev_7."""
-    match = _NUMBERED.fullmatch(text.strip())
-    return int(match[1]) if match else None
+def _likeliest_ids(
+    columns: list[_Column], keys: list[Key], name: str, partial: bool
+) -> _Column | None:
+    """A column that only counts the rows, and isn't called an id, says nothing new: it is last."""
+
+    def rank(column: _Column) -> tuple[bool, bool]:
+        is_own_id = column.is_called_id and not column.is_pandas_index
+        return not is_own_id and column.counts_rows, not is_own_id
+
+    for column in sorted(columns, key=rank):
+        is_in_order = column.rises and len(column.values) == len(keys)
+        if column.lists(keys) and (column.is_called_id or column.values in _numberings(keys)):
+            return column
+        if column.is_called_id:
+            is_distinct = len(set(column.values)) > DISTINCT_SHARE * len(column.values)
+            if is_distinct and not is_in_order and not (partial and column.counts_rows):
+                return column  # `_by_id` tells what is wrong with them
+        elif column.lists(keys) or (column.is_dense and not column.rises):
+            raise BenchError(
+                f"{name}: the column {column.title!r} numbers the items in another order "
+                "than the rows. If it holds their ids, call it 'id'; if not, remove it."
+            )
+    return None
+
+
+def _check_agreement(columns: list[_Column], keys: list[Key], name: str) -> None:
+    """Ids may have been made after a shuffle, with the items' own beside them."""
+    complete = [column for column in columns if column.lists(keys)]
+    for first, second in pairwise(complete):
+        if first.order != second.order:
+            raise BenchError(
+                f"{name}: the columns {first.title!r} and {second.title!r} give the rows to "
+                "different items. Remove the one that doesn't hold the items' ids."
+            )
 
 
 def _numberings(keys: list[Key]) -> list[list[Key]]:

@@ -16,7 +16,8 @@ from clarity_bench.formats.text import FENCE, lines_of, with_plain_newlines
 
 HEAD_CHARACTERS = 1_000_000
 SEPARATORS = ",\t;|"
-_FENCE = re.compile(FENCE)
+_MARKDOWN = re.compile(rf"{FENCE}|\|(?: ?:?-+:? ?\|)+")
+"""A fence, or the rule under a table's header."""
 _FORMULA = re.compile(r"(?!-\d+(\.\d+)?$)\s*[=+\-@]")
 
 
@@ -92,7 +93,7 @@ def _rows(lines: Iterable[str], name: str, separator: str, spaced: bool) -> Iter
             del taken[1:]
         if len(taken) > 1:
             yield SheetRow(line, list(map(with_plain_newlines, cells)), cells)
-        elif len(cells) != 1 or not _FENCE.fullmatch(cells[0]):
+        elif not _MARKDOWN.fullmatch(taken[0].strip()):
             yield SheetRow(line, cells)
         line, width, size = line + len(taken), len(cells) or width, 0
         taken.clear()
