@@ -47,6 +47,17 @@ def pairs(text, *speakers):
         ("[00:01:02] Speaker 1: ", "[00:01:09] Speaker 2: "),
         ("Ana Ruiz (00:12):\n", "Kofi Osei: (01:02:03)\n"),
         ("Ana Ruiz  0:12\n", "Kofi Osei  1:15\n"),
+        ("Ana Ruiz (Leeds North) (Lab)\n", "Kofi Osei\n"),
+        ("Q1. [900123] Ana Ruiz (Lab): ", "The Prime Minister (Kofi Osei): "),
+        ("Representative Ruiz. ", "Admiral Osei. "),
+        ("ANA RUIZ. ", "CHAIR OSEI. "),
+        ("Ana Ruiz \u2013 ", "Kofi Osei \u2013 "),
+        ("Ana Ruiz\t", "Kofi Osei\t"),
+        ("Ana Ruiz -- Big Bank -- Analyst: ", "Kofi Osei -- Chief Executive: "),
+        ("1. Q) ", "A) "),
+        ("Question 1 - ", "Answer 1 - "),
+        ("[00:01 - 00:04] [SPEAKER_00]: ", "[00:04 - 00:09] [SPEAKER_01]: "),
+        ("\na1/2-0\n0:01 --> 0:03\n<v Ana Ruiz>", "\na1/3-0\n0:03 --> 0:09\n<v Kofi Osei>"),
     ],
 )
 @settings(max_examples=12)
@@ -126,6 +137,131 @@ def test_unclear_roles_are_asked_for():
     assert [answer for _, answer in pairs(text, "Kofi")] == ["Would you sign it?", "Why ask?"]
 
 
+RESIGN, PAYS = ("Will you resign?", "No."), ("Who pays?", "The city.")
+LEAD = "The report says that the line is two years late and that your office knew in January."
+TRANSCRIPTS = {
+    "a deposition": (
+        """
+         1   BY MS. RUIZ:
+         2       Q.   Will you
+         3   resign?
+         4            MR. BELL:  Objection, form.
+         5       A.   No.
+         6       Q.   You were there.
+         7            THE WITNESS:  Yes.
+        """,
+        [RESIGN, ("You were there.", "Yes.")],
+    ),
+    "a parliament": (
+        """
+        Ana Ruiz: Will you resign?
+        Hon. Members: Answer!
+        Mr Speaker: Order. He must be heard.
+        The Prime Minister: No.
+        """,
+        [RESIGN],
+    ),
+    "a broadcast with a clip": (
+        """
+        ANA RUIZ: Will you resign?
+        (BEGIN VIDEO CLIP)
+        PRESIDENT VARGA: He should go.
+        (END VIDEO CLIP)
+        SEN. OSEI: No.
+        """,
+        [RESIGN],
+    ),
+    "an asker who is named once": (
+        "Q: Will you resign?\nPM: No.\nJane Doe: Who pays?\nPM: The city.",
+        [RESIGN, PAYS],
+    ),
+    "long questions and a rhetorical one": (
+        f"Ana: {LEAD} Why?\nKofi: Why not?\nAna: {LEAD} When?\nKofi: Soon.",
+        [(f"{LEAD} Why?", "Why not?"), (f"{LEAD} When?", "Soon.")],
+    ),
+    "a debate": (
+        """
+        MODERATOR: Will you resign?
+        OSEI: Why would I? Who wants that? No.
+        VARGA: He should.
+        MODERATOR: Who pays?
+        VARGA: The city.
+        """,
+        [("Will you resign?", "Why would I? Who wants that? No."), PAYS],
+    ),
+    "short prompts": (
+        """
+        Q: Will you resign?
+        PM: No.
+        Q: On the fares.
+        PM: They stay.
+        Q: Mm-hmm, right.
+        PM: For now.
+        Q: Prime Minister --
+        PM: Yes, Tom, go ahead.
+        """,
+        [RESIGN, ("On the fares.", "They stay. For now.")],
+    ),
+    "no punctuation": (
+        "Ana: what is the cost\nKofi: four million\nAna: who pays\nKofi: the city",
+        [("what is the cost", "four million"), ("who pays", "the city")],
+    ),
+    "one line": ("Q: Will you resign? A: No. Q: Who pays? A: The city.", [RESIGN, PAYS]),
+    "a list and a note in an answer": (
+        "AM: Who pays?\nKO:2 do.\nA. The city.\nNote: not all.\nAM: Will you resign?\nKO: No.",
+        [("Who pays?", "2 do. A. The city. Note: not all."), RESIGN],
+    ),
+    "markdown": (
+        "**Q: Will you resign?**\nA: No.\n## On money\n**Q: Who pays?**\nA: The city.",
+        [RESIGN, PAYS],
+    ),
+    "pages": (
+        "Q: Who pays?\nA: We\n"
+        + "".join(f"Briefing of 3 May\nPage {n} of 9\n{word}\n" for n, word in enumerate("abc")),
+        [("Who pays?", "We a b c")],
+    ),
+    "two briefings": (
+        "Q: Will you resign?\nPM: No.\nEND\nPM: Good day.\nQ: Who pays?\nPM: The city.",
+        [RESIGN, PAYS],
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", TRANSCRIPTS)
+def test_a_kind_of_transcript(kind):
+    text, expected = TRANSCRIPTS[kind]
+    assert pairs(text) == expected
+
+
+def test_answers_without_a_tag_are_named_as_the_cause():
+    with pytest.raises(cb.BenchError, match="Only 'Q' has a speaker tag"):
+        pairs("Q: Will you resign?\nNo.\nQ: Who pays?\nThe city.")
+
+
+def test_spellings_of_a_name_are_one_speaker_but_titles_are_not():
+    names = [
+        "MR. OSEI",
+        "PRESIDENT",
+        "Mr Osei",
+        "VICE PRESIDENT",
+        "Sen. Eva Varga",
+        "x",
+        "Eva Varga",
+    ]
+    turns = turns_of_rows(Turn(name, "Yes.", line) for line, name in enumerate(names))
+    assert [turn.speaker for turn in turns] == [*names[:2], names[0], *names[3:6], names[4]]
+
+
+def test_an_answer_never_runs_on_into_the_sheets_next_interview():
+    texts = [*RESIGN, "Good morning, and welcome.", *PAYS]
+    rows = zip(["Ana", "Kofi", "Kofi", "Ana", "Kofi"], texts, "11222", strict=True)
+    turns = turns_of_rows(
+        Turn(name, text, line, {"Date": day, "start": str(line)})
+        for line, (name, text, day) in enumerate(rows)
+    )
+    assert [(each.question.text, each.answer.text) for each in pair(turns)] == [RESIGN, PAYS]
+
+
 def test_rows_of_one_speaker_are_one_turn():
     rows = [("Ana:", "It is late."), ("Ana", "Why?"), ("Kofi", "Rain."), ("", "And  snow.")]
     (found,) = pair(turns_of_rows(Turn(*row, line) for line, row in enumerate(rows, 2)))
@@ -159,6 +295,6 @@ def test_any_text_is_paired_or_refused(pieces):
     try:
         found = pairs("".join(pieces))
     except cb.BenchError as error:
-        assert "--speaker" in str(error)
+        assert "--speaker" in str(error) or "speaker tag" in str(error)
     else:
         assert all(sub_questions(question)[0] for question, _ in found)

@@ -54,6 +54,8 @@ def read_document(source: Source, choices: Choices, speakers: Collection[str]) -
     """Its columns tell what it is. Plain text without them is a transcript with speaker tags."""
     columns = {**choices, **TURN_COLUMNS}
     header = source.header(chain(*columns.values()))
+    if not header and not (source.kind == "text" and source.text().strip()):
+        raise BenchError(f"{source.name} is empty. Check that it is the right file.")
     found = {
         role
         for role in ("question", "answer", *TURN_COLUMNS)

@@ -20,6 +20,10 @@ _QUESTION = re.compile(
     r"|(?:^|[,:] )(?:and |so |but )?(?:(?:what|how|why|when|where) )?"
     r"(?:do|did|will|would|are|were|have|can|could) you\b"
 )
+_UNPUNCTUATED = re.compile(
+    r"(?i)(?:and |so |but )*(?:what|who|why|how|when|where|which|is|are|was|does|did|will|should)"
+    r" [^.?!]*\w"
+)
 _COURTESY = re.compile(
     r"(?i)\b(?:(?:can|could|may|if) i(?: may| could| can)?|just|ask|have|get|follow|up|you|a|one"
     r"|two|more|another|quick|quickly|second|last|questions?|and|so|but|sir|madam|mr|ma'am"
@@ -46,10 +50,24 @@ def sub_questions(turn: str) -> list[str]:
 
 def questions_in(turn: str) -> list[str]:
     """The sentences that ask for something, with a question mark or without."""
+    return [each for each in _sentences(turn) if _QUESTION.search(each) and not is_courtesy(each)]
+
+
+def ends_in_question(turn: str) -> bool:
+    """But for any thanks after it."""
+    last = next((each for each in reversed(_sentences(turn)) if not is_courtesy(each)), "")
+    return bool(_QUESTION.search(last)) or is_unpunctuated_question(turn)
+
+
+def is_unpunctuated_question(turn: str) -> bool:
+    """As speech recognition may write one."""
+    return bool(_UNPUNCTUATED.fullmatch(turn)) and not is_courtesy(turn)
+
+
+def _sentences(turn: str) -> list[str]:
     text = without_notes(turn)
     ends = [match.end() for match in _SENTENCE_END.finditer(text)]
-    sentences = (text[a:b].strip(" —-") for a, b in zip([0, *ends], [*ends, None], strict=True))
-    return [each for each in sentences if _QUESTION.search(each) and not is_courtesy(each)]
+    return [text[a:b].strip(" —-") for a, b in zip([0, *ends], [*ends, None], strict=True)]
 
 
 def is_courtesy(text: str) -> bool:

@@ -110,7 +110,6 @@ def find_column(header: Sequence[str], choices: Sequence[str], name: str) -> int
 def require_column(header: Sequence[str], choices: Sequence[str], name: str, remedy: str) -> int:
     if (place := find_column(header, choices, name)) is None:
         wanted = " or ".join(map(repr, dict.fromkeys(choices)))
-        raise BenchError(
-            f"{name} has no column {wanted}, only: {', '.join(header)[:400]}. {remedy}"
-        )
+        rest = f"only: {', '.join(header)[:400]}" if header else "and is empty"
+        raise BenchError(f"{name} has no column {wanted}, {rest}. {remedy}")
     return place

@@ -85,7 +85,10 @@ class Groups:
                     continue
                 where = f"{source.name}, line {row.line}"
                 if (place := self._find(number, question, answer)) is None:
-                    raise BenchError(f"{where} isn't that row of the labelled file. {again}")
+                    raise BenchError(
+                        f"{where} isn't that row of the labelled file: row {number[:20]!r} has "
+                        f"other text, or doesn't exist. {again}"
+                    )
                 if (label := self.task.index(text)) is None:
                     raise BenchError(f"{where}: {unknown('label', text, self.task.labels)}")
                 if labels.setdefault(place, label) != label:
@@ -96,8 +99,10 @@ class Groups:
         def letters(text: str) -> str:
             return re.sub(r"\W", "", composed(text))[:COMPARED_LETTERS]
 
-        digits = re.fullmatch(r"(\d{1,12})(?:\.0)?", number.strip())
-        place = int(digits[1]) - 1 if digits else -1
+        try:
+            place = int(float(number)) - 1
+        except (ValueError, OverflowError):
+            return None
         if not 0 <= place < len(self.items):
             return None
         own = self.items[place].entry.example[:2]
