@@ -58,6 +58,8 @@ def test_the_example_goes_to_a_report_and_the_system_is_fitted_once(bench, works
 def test_a_faulty_request_is_refused_before_any_fit(bench, workspace):
     Path("notes.txt").write_text("Nobody speaks here.\n")
     assert "names no speaker" in bench.refusal("predict", "notes.txt", *OWN)
+    Path("long.txt").write_text("Q: Why?\n" * 500_001)
+    assert "500,000 lines" in bench.refusal("predict", "long.txt", *OWN)
     Path("empty.csv").touch()
     assert "empty.csv is empty" in bench.refusal("predict", "empty.csv", *OWN)
     assert "no column 'party'" in bench.refusal("predict", "--example", "--by", "party", *OWN)

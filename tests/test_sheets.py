@@ -198,7 +198,7 @@ REFUSALS = {
     "XML tags in a row": lambda: damaged_workbook("<row>" + "<c/>" * 600_000),
     "old Office file": lambda: b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1",
     "isn't text": lambda: b"\x89PNG\r\n\x1a\n\0\0\0\r",
-    "isn't all in one of": lambda: "q\né\n".encode() + b"plain\n" * 100_000 + b"\xe9\n",
+    "isn't all in one of": lambda: "answer\né\n".encode() + b"plain\n" * 100_000 + b"\xe9\n",
 }
 
 

@@ -11,7 +11,6 @@ from clarity_bench.data.placement import beats_chance
 from clarity_bench.data.predictions import PredictionFile
 from clarity_bench.data.split import Indices, Split
 from clarity_bench.plugin.model import Prediction
-from clarity_bench.store.catalogue import Catalogue
 from clarity_bench.store.items import Items
 from clarity_bench.store.record import Record
 from clarity_bench.store.run import Run
@@ -91,6 +90,8 @@ def _warn_if_implausible(labels: Indices, gold: Indices, task: str, file: str) -
 def _store(
     name: str, labels: dict[str, Indices], split: str, data: Split, workspace: Workspace
 ) -> Run:
+    from clarity_bench.store.catalogue import Catalogue
+
     catalogue, store = Catalogue(workspace), workspace.store
     slot = _as_run(name, labels, split, data, workspace).record.slot
     earlier = next((catalogue.read(r) for r in catalogue.newest if r.slot == slot), None)

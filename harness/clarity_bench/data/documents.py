@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from clarity_bench.base.errors import BenchError
 from clarity_bench.data.split import Example, QuestionsByAnswer
-from clarity_bench.formats import sheets
+from clarity_bench.formats import limits, sheets
 from clarity_bench.formats.names import normalise_name
 from clarity_bench.formats.pairing import Exchange, pair
 from clarity_bench.formats.questions import sub_questions
@@ -70,7 +70,9 @@ def read_document(source: Source, choices: Choices, speakers: Collection[str]) -
     if found >= TURN_COLUMNS.keys():
         turns = turns_of_rows(_turns(source))
     else:
-        turns = turns_of_text(source.text())
+        text = source.text()
+        limits.TEXT_LINES.check(text.count("\n"), source.name)
+        turns = turns_of_text(text)
     if not turns:
         raise BenchError(
             f"{source.name} names no speaker, as 'Q.' or 'Jane Doe:' at the start of a line would. "

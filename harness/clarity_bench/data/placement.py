@@ -75,8 +75,7 @@ def _check_not_row_numbers(placed: Placed, name: str, first_id: str) -> None:
 
 def beats_chance(labels: Indices, gold: Indices) -> bool:
     """Whether the labels are right more often than they would be in a random order."""
-    values, places = np.unique(labels, return_inverse=True)
-    is_right = np.array([(gold == value).any(axis=1) & (value >= 0) for value in values])
-    chances = is_right.mean(axis=1)[places]
-    hits = is_right[places, np.arange(len(labels))].sum()
+    shares = [(gold == label).any(axis=1).mean() for label in range(labels.max() + 1)]
+    chances = np.array([*shares, 0.0])[labels]  # an invalid label, -1, is never right
+    hits = (gold == labels[:, None]).any(axis=1)[labels >= 0].sum()
     return bool(hits > chances.sum() + STANDARD_ERRORS * np.sqrt((chances * (1 - chances)).sum()))

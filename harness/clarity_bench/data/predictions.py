@@ -31,14 +31,14 @@ NEARLY_GOLD = 0.9
 """A column that agrees so often may be another release of the gold."""
 SAME_ORDER = 0.75
 """A column that is called the gold agrees at least so often, unless the rows are misplaced."""
+SAMPLE_ROWS = 200
 MOST_NAMED = 12
 
 
 class PredictionFile:
     def __init__(self, path: Path, benchmark: Benchmark, split: Split, partial: bool) -> None:
         self.benchmark, self.split, self.partial = benchmark, split, partial
-        tasks = benchmark.tasks.values()
-        self._is_label = cache(lambda cell: any(task.index(cell) is not None for task in tasks))
+        self._is_label = cache(self._names_a_label)
         self._share = cache(self._share_of_labels)
         with open_source(path) as source:
             self.name = source.name
@@ -86,6 +86,10 @@ class PredictionFile:
         texts = TextMatcher(self.table, self.name, replace(self.split, gold=gold), self._is_label)
         return place_rows(texts, self.benchmark.columns, self.partial)
 
+    def _names_a_label(self, cell: str) -> bool:
+        tasks = self.benchmark.tasks.values()
+        return len(cell.strip()) < LONGEST and any(task.index(cell) is not None for task in tasks)
+
     def _find(self, column: str) -> int:
         names = self.header if column in self.header else list(map(normalise_name, self.header))
         name = column if column in self.header else normalise_name(column)
@@ -96,11 +100,15 @@ class PredictionFile:
         return names.index(name)
 
     def _share_of_labels(self, task: str, place: int) -> float:
-        sample = self.table.rows[:: max(1, len(self.table.rows) // 200)]
-        index = self.benchmark.tasks[task].index
-        counts = Counter(row.cell(place) for row in sample)
-        labels = (cell for cell in counts if len(cell) < LONGEST and self._is_label(cell))
-        return sum(counts[cell] for cell in labels if index(cell) is not None) / len(sample)
+        index, counts = self.benchmark.tasks[task].index, self._samples[place]
+        labels = (cell for cell in counts if self._is_label(cell) and index(cell) is not None)
+        return sum(counts[cell] for cell in labels) / counts.total()
+
+    @cached_property
+    def _samples(self) -> list[Counter[str]]:
+        """The cells of each column, in a sample of the rows."""
+        rows = self.table.rows[:: max(1, len(self.table.rows) // SAMPLE_ROWS)]
+        return [Counter([row.cell(place) for row in rows]) for place in range(len(self.header))]
 
     def _places(self, task: Task) -> list[int]:
         """The columns of this task's labels."""

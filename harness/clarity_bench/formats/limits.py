@@ -32,6 +32,7 @@ CELLS = Limit(10_000_000, "cells", _DIVIDE)
 BYTES = Limit(500_000_000, "bytes", _DIVIDE)
 CHARACTERS = Limit(500_000_000, "characters", _DIVIDE)
 TEXT_BYTES = Limit(50_000_000, "bytes of plain text", "Divide the file.")
+TEXT_LINES = Limit(500_000, "lines of plain text", "Divide the file.")
 JSON_BYTES = Limit(100_000_000, "bytes of JSON", "Save it as JSON Lines, a record a line.")
 JSON_VALUES = Limit(3_000_000, "JSON values", JSON_BYTES.remedy)
 

@@ -18,6 +18,7 @@ from clarity_bench.formats.sheets import (
     SheetRow,
     SheetStream,
     hold,
+    require_column,
     within_limits,
 )
 from clarity_bench.formats.text import BLOCK, as_prose, decoding, encoding_of
@@ -40,8 +41,11 @@ def open_source(path: Path, name: str | None = None) -> Iterator["Source"]:
 
 def read_sheet(path: Path, columns: Iterable[str], name: str) -> Sheet:
     """A whole file. `columns` tell its header from a title."""
+    columns = list(columns)
     with open_source(path, name) as source:
         header, rows, _ = source.sheet(columns)
+        if header:  # a wrong file is refused before it is held
+            require_column(header, columns, name, "Check that it is the right file.")
         table = Sheet(header, hold(rows, name))
     if not table.rows:
         raise BenchError(f"{name} has no rows. Check that it is the right file.")
