@@ -49,6 +49,7 @@ def pairs(text, *speakers):
         ("Ana Ruiz  0:12\n", "Kofi Osei  1:15\n"),
         ("Ana Ruiz (Leeds North) (Lab)\n", "Kofi Osei\n"),
         ("Q1. [900123] Ana Ruiz (Lab): ", "The Prime Minister (Kofi Osei): "),
+        ("Q12 Chair: ", "Kofi Osei: "),
         ("Representative Ruiz. ", "Admiral Osei. "),
         ("ANA RUIZ. ", "CHAIR OSEI. "),
         ("Ana Ruiz \u2013 ", "Kofi Osei \u2013 "),
@@ -201,6 +202,22 @@ TRANSCRIPTS = {
         PM: Yes, Tom, go ahead.
         """,
         [RESIGN, ("On the fares.", "They stay. For now.")],
+    ),
+    "thanks, and answers that look like procedure": (
+        """
+        Q: What comes first?
+        PM: Order, in my view.
+        Q: Great. Thanks so much for that.
+        PM: Sure. Tom.
+        Q: Will it be built?
+        PM: We looked.
+        Q: That makes sense.
+        PM: It will go ahead.
+        """,
+        [
+            ("What comes first?", "Order, in my view."),
+            ("Will it be built?", "We looked. It will go ahead."),
+        ],
     ),
     "no punctuation": (
         "Ana: what is the cost\nKofi: four million\nAna: who pays\nKofi: the city",

@@ -24,11 +24,14 @@ _BYSTANDER = re.compile(
     r"(?i)(?:the )?(?:moderator|operator|audience.*|interpreter|aide|staff|.*hon\. members?)"
 )
 _PROCEDURE = re.compile(
-    r"(?i)(?:objection|object to (?:the )?form|order)(?:[.,;!]| to (?:the )?form|$)"
+    r"(?i)object(?:ion(?:[.,;!]|$)|(?:ion)? to (?:the )?form)|order[.!]"
     r"|(?:sorry, |please )*(?:(?:can|could) you )?speak up\b"
 )
-_CALLS_ON_NEXT = re.compile(r"(?i)\b(?:go ahead|next question|you're next)\b")
-_ASSENT = re.compile(r"(?i)(?:\W*\b(?:m+-?h+m+|uh-huh|ah|oh|wow|i see|no|well|good|indeed)\b)+")
+_CALLS_ON_NEXT = re.compile(r"(?i)(?:^|[.,] )(?:go ahead|next question|you're next)\b")
+_ASSENT = re.compile(
+    r"(?i)\b(?:thank.*|m+-?h+m+|uh-huh|ah|oh|wow|i see|no|well|good|great|indeed|got it|fair enough"
+    r"|(?:that )?makes sense|(?:that.s )?(?:helpful|interesting|true|right|fair))\b"
+)
 _DASHES = "—\u2013…- "
 _CUT_OFF = re.compile(r"(?:[—\u2013…-]|\.\.\.)\s*$")
 _RESUMED = re.compile(r"[—\u2013…a-z-]|\.\.\.")

@@ -22,7 +22,7 @@ _NAME = rf"(?![a-z\d]){_WORD}(?: {_WORD}){{0,6}}?"
 _ROLE = rf"(?:(?:,| (?:--?|[\u2013—])) {_WORD}(?:,? {_WORD}){{0,7}}){{0,2}}"
 _REMARKS = r"(?: ?\([^()]*\)| ?\[[^\]]*\])*"
 _DASH = r"(?:--?|[\u2013—])"
-_PAPER_NUMBER = r"Q?\d+\. \[\d+\] "
+_PAPER_NUMBER = r"Q?\d+\. \[\d+\] |Q\d+ (?=[A-Z][^:?.]{1,40}:)"
 """That of a question in Hansard, before the member's name."""
 _START = rf"(?:>+ ?|- |{_PAPER_NUMBER})?(?:{TIME}(?: ?(?:-->|{_DASH}) ?{TIME})? (?:- )?)?[*_]*"
 _LETTER_TAG = re.compile(
