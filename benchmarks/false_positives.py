@@ -19,7 +19,7 @@ SHARES = {
     "3 classes": np.array([79, 206, 23]) / 308,
     "9 classes": np.array([1052, 706, 488, 386, 381, 79, 145, 119, 92]) / 3448,
 }
-SEEDS = [(1, 1), (2, 2), (3, 3), (5, 5), (3, 5), (1, 3), (1, 5)]
+SEEDS = [(1, 1), (2, 2), (3, 3), (5, 5), (1, 2), (1, 3), (1, 5)]
 
 
 def simulate(rng, seeds, luck, lead=0.0, shares=SHARES["3 classes"]):
@@ -49,10 +49,16 @@ def simulate(rng, seeds, luck, lead=0.0, shares=SHARES["3 classes"]):
 
 
 def share_found(cases, seeds, luck, lead=0.0, shares=SHARES["3 classes"], resamples=499):
-    """The share of the cases with p of 0.05 or less."""
+    """The share of the cases with p of 0.05 or less.
+
+    Each case has its own draws. So few of them err, and shared ones would shift every case alike.
+    """
     rng = np.random.default_rng(0)
-    simulated = (simulate(rng, seeds, luck, lead, shares) for _ in range(cases))
-    return np.mean([paired_tests(each, resamples)[0].p_value <= 0.05 for each in simulated])
+    tests = (
+        paired_tests(simulate(rng, seeds, luck, lead, shares), resamples, random_state=case)[0]
+        for case in range(1, cases + 1)
+    )
+    return np.mean([test.p_value <= 0.05 for test in tests])
 
 
 def describe(luck, lead, shares):

@@ -81,11 +81,12 @@ def test_the_p_value_and_the_interval_agree_with_scipy(items):
     assert ours.ci95 == pytest.approx(tuple(drawn.confidence_interval), abs=tolerance)
 
 
-@pytest.mark.parametrize(("luck", "expected"), [(0.15, 0.05), (0.3, 0.065)])
-def test_true_nulls_are_rejected_as_seldom_as_the_docs_say_when_seeds_vary(luck, expected):
-    designs = [(3, 3), (5, 5), (3, 5), (1, 5)]
-    rates = [SIMULATION["share_found"](150, seeds, luck, resamples=199) for seeds in designs]
-    assert np.mean(rates) == pytest.approx(expected, abs=0.025)
+def test_five_percent_of_true_nulls_are_rejected_however_few_the_seeds():
+    designs = [(1, 2), (1, 3), (3, 3), (5, 5)]
+    rates = [SIMULATION["share_found"](400, seeds, luck=0.3, resamples=199) for seeds in designs]
+    # Each margin is what chance alone allows: about 2.5 standard errors.
+    assert np.mean(rates) == pytest.approx(0.05, abs=0.014)
+    assert max(rates) < 0.05 + 0.027
 
 
 def test_single_seeds_mistake_luck_for_a_difference_and_five_find_a_real_one():

@@ -19,6 +19,8 @@ from clarity_bench.scoring.metrics import Score
 from clarity_bench.scoring.resampling import RESAMPLES, bootstrap, interval, random_halves
 
 TIE = 1e-12
+CAUTION = 6
+"""Set by benchmarks/false_positives.py: with less, two or three seeds find too many differences."""
 
 
 class PairedTest(NamedTuple):
@@ -53,16 +55,20 @@ class _Seeds:
         return float(self.observed.var(ddof=1))
 
     @cached_property
-    def own_variance(self) -> float:
-        """Less the part that is luck on single answers, which resampling those already covers."""
-        by_answers = (self.resampled - self.resampled_mean).var(axis=1).sum() / (len(self) - 1)
-        return max(0.0, self.variance - float(by_answers))
+    def variance_by_answers(self) -> float:
+        """The part that is luck on single answers, which resampling those already covers."""
+        return float((self.resampled - self.resampled_mean).var(axis=1).sum() / (len(self) - 1))
+
+
+_Sources = Sequence[tuple[_Seeds, float]]
+"""Sets of seeds whose variances, each times its factor, add up to that of a - b."""
 
 
 def paired_tests(
     systems: Sequence[Score | Sequence[Score]],
     resamples: int = RESAMPLES,
     origins: Sequence[Hashable] | None = None,
+    random_state: int = 0,
 ) -> list[PairedTest]:
     """A test for each pair. With one seed on both sides, it is the plain permutation test.
 
@@ -70,6 +76,7 @@ def paired_tests(
         systems: For each, its score or those of its seeds.
         resamples: Of each test and interval.
         origins: Equal for systems whose seeds are the same trained models, in the same order.
+        random_state: For the draws that stand for the luck of seeds.
     """
     by_system = [[each] if isinstance(each, Score) else each for each in systems]
     scores = [score for each in by_system for score in each]
@@ -92,7 +99,10 @@ def paired_tests(
         errors = seeds[a].resampled_mean - seeds[b].resampled_mean - difference
         is_matched = origins is not None and origins[a] == origins[b]
         if sources := _seed_sources(seeds[a], seeds[b], is_matched):
-            luck, widening = _draw_seeds(sources, float(null.var()), resamples)
+            rng = np.random.default_rng(random_state)
+            freedom = _degrees_of_freedom(sources, float(null.var()))
+            luck = rng.normal(scale=_added_variance(sources) ** 0.5, size=resamples)
+            widening = np.sqrt(freedom / rng.chisquare(freedom, resamples))  # normal to Student's
             luck *= np.copysign(1, difference)  # so that b against a mirrors a against b
             null, errors = (null + luck) * widening, (errors + luck) * widening
         extreme = int(np.count_nonzero(np.abs(null) >= abs(difference) - TIE))
@@ -101,8 +111,7 @@ def paired_tests(
     return tests
 
 
-def _seed_sources(a: _Seeds, b: _Seeds, is_matched: bool) -> list[tuple[_Seeds, float]]:
-    """The sets of seeds whose variances, each times its factor, add up to that of a - b."""
+def _seed_sources(a: _Seeds, b: _Seeds, is_matched: bool) -> _Sources:
     if len(a) == len(b) == 1:
         return []
     if len(a) == 1 or len(b) == 1:  # a lone seed is taken to vary as the other system's do
@@ -113,19 +122,26 @@ def _seed_sources(a: _Seeds, b: _Seeds, is_matched: bool) -> list[tuple[_Seeds, 
     return [(a, 1 / len(a)), (b, 1 / len(b))]
 
 
-def _draw_seeds(
-    sources: Sequence[tuple[_Seeds, float]], answer_variance: float, resamples: int
-) -> tuple[Array, Array]:
-    """For each resample: what the seeds add to a - b, and a factor for how few they are.
+def _added_variance(sources: _Sources, scale: float = 1) -> float:
+    """What the seeds add to the variance over answers, if theirs is `scale` times that observed."""
+    return sum(
+        max(0.0, scale * seeds.variance - seeds.variance_by_answers) * factor
+        for seeds, factor in sources
+    )
 
-    The factor turns a normal distribution into Student's, with Satterthwaite's degrees of freedom.
+
+def _degrees_of_freedom(sources: _Sources, answer_variance: float) -> float:
+    """Satterthwaite's, for answers and seeds together.
+
+    A few seeds that happen to lie close would pass for a small and sure variance. So here, theirs
+    is taken to be larger than it looks: the fewer they are, the larger.
     """
-    variance = sum(seeds.own_variance * factor for seeds, factor in sources)
-    doubt = sum((seeds.variance * factor) ** 2 / (len(seeds) - 1) for seeds, factor in sources)
-    freedom = max(1.0, (answer_variance + variance) ** 2 / max(doubt, TIE**2))
-    rng = np.random.default_rng(0)
-    luck = rng.normal(scale=variance**0.5, size=resamples)
-    return luck, np.sqrt(freedom / rng.chisquare(freedom, resamples))
+    parts = [(seeds.variance * factor, len(seeds) - 1) for seeds, factor in sources]
+    doubt = max(sum(variance**2 / freedom for variance, freedom in parts), TIE**2)
+    of_seeds = max(1.0, sum(variance for variance, _ in parts) ** 2 / doubt)
+    scale = 1 + CAUTION / of_seeds**2
+    total = answer_variance + _added_variance(sources, scale)
+    return max(1.0, total**2 / (scale**2 * doubt))
 
 
 def _fractions(score: Score) -> Array:
