@@ -87,6 +87,19 @@ def test_a_committed_run_can_be_tested_against(bench, real, shared):
     assert [round(pair["difference"], 5) for pair in pairs] == [0.54457, 0.55696]
 
 
+def test_your_run_on_another_split_does_not_hide_the_committed_one(sample):
+    elsewhere = cb.Workspace("sample", runs_dir="elsewhere")
+    committed = cb.run_all(["majority", "tfidf"], workspace=elsewhere)
+    cb.publish(*committed, workspace=elsewhere)
+    own = cb.run("majority", "validation", workspace=sample)
+    found = cb.compare("majority", "tfidf", workspace=sample).runs
+    assert [run.id for run in found] == [run.id for run in committed]
+    assert cb.analyze("majority", split="dev", workspace=sample).run.id == committed[0].id
+    assert cb.analyze("majority", workspace=sample).run.id == own.id
+    with pytest.raises(cb.BenchError, match="different splits"):
+        cb.compare(own.id, "tfidf", workspace=sample)
+
+
 def test_one_name_may_hold_a_teams_files_for_each_task_and_split(sample):
     for label, split, count in (("Ambivalent", "dev", 30), ("Dodging", "test", 14)):
         Path("file").write_text(f"{label}\n" * count)

@@ -32,7 +32,8 @@ def analyze(
         workspace: The benchmark, the data and the store.
     """
     workspace = workspace or Workspace()
-    run = Catalogue(workspace).find(run, split or "dev", committed=True)
+    catalogue = Catalogue(workspace)
+    run = catalogue.seeds_on(run, split)[0] if split else catalogue.find(run, committed=True)
     record = run.record
     if split not in (None, record.split):
         raise BenchError(f"{run.name} has no run on {split}. Make one with --split {split}.")

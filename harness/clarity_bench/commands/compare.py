@@ -79,6 +79,8 @@ def compare(
     workspace = workspace or Workspace()
     catalogue = Catalogue(workspace)
     systems = [catalogue.seeds(each, split or "dev") for each in runs]
+    if split or len({seeds[0].record.split for seeds in systems}) > 1:
+        systems = [catalogue.seeds_on(each, split or "dev") for each in runs]
     found = [run for seeds in systems for run in seeds]
     for run in found:
         _check(run, found[0], split)

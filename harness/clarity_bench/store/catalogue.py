@@ -74,7 +74,9 @@ class Catalogue:
             raise self._not_found(reference)
         if reference not in self._announced:
             self._announced.add(reference)
-            say(f"{reference} is not in your store, so this is its run from leaderboards/.")
+            is_name = with_name(reference, [record])
+            name = reference if is_name else f"{record.name} on {record.split}"
+            say(f"{name} is not in your store, so this is its run from leaderboards/.")
         return restore(results[records.index(record)], self.workspace)
 
     def find_seeds(self, reference: str, split: str) -> list[Record]:
@@ -102,6 +104,14 @@ class Catalogue:
             first,
             *(restore(results[r.id], self.workspace) for r in others if r.id != first.id),
         ]
+
+    def seeds_on(self, reference: str | Run | Sequence[Run], split: str) -> list[Run]:
+        """As `seeds`, but a name's stored runs on other splits don't hide its committed ones."""
+        seeds = self.seeds(reference, split)
+        is_name = isinstance(reference, str) and with_name(reference, [seeds[0].record])
+        if not is_name or seeds[0].record.split == split:
+            return seeds
+        return list(filter(None, (self.counterpart(run.record, split) for run in seeds))) or seeds
 
     def counterpart(self, record: Record, split: str) -> Run | None:
         """The run of the same recipe and seed on that split, stored or else committed."""
