@@ -1,6 +1,9 @@
 """How long a site of 50 runs takes to build, to open and to filter, on made-up data.
 
-Run it on an idle machine that has chromium: python benchmarks/site_speed.py [ITEMS ...]
+It needs chromium: python benchmarks/site_speed.py [ITEMS ...]
+
+Each figure is in seconds, by the clock and of the processor. The browser's processor time is that
+of the page's process for opening, and that of its main thread for a filter.
 """
 
 import csv
@@ -12,6 +15,7 @@ import sys
 import time
 from contextlib import chdir
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -28,16 +32,20 @@ columns.descriptive = ["speaker"]
 splits.train = { file = "rows.csv", gold = { clarity = ["c"], evasion = ["e1"] } }
 splits.dev = { file = "rows.csv", gold = { clarity = ["c"], evasion = ["e1", "e2", "e3"] } }
 """
-FILTERS = [{"outcome": "errors"}, {"task": "evasion"}, {"search": "the s"}, {"search": "absent"}]
-TIME_FILTER = """(changes) => {
-    const started = performance.now();
+FILTERS = [
+    {"outcome": "errors"},
+    {"task": "evasion"},
+    {"against": "guess1-committed"},
+    {"search": "the s"},
+    {"search": "absent"},
+]
+APPLY_FILTER = """(changes) => {
     for (const [name, value] of Object.entries(changes)) {
         const control = document.getElementById("filters").elements[name];
         control.value = value;
         control.dispatchEvent(new Event("input", { bubbles: true }));
     }
     document.body.offsetHeight; // the layout counts too
-    return performance.now() - started;
 }"""
 rng = np.random.default_rng(0)
 
@@ -76,21 +84,41 @@ def commit_guesses():
     cb.delete(first.id, workspace=workspace)
 
 
-def measure(browser):
-    started, before = time.perf_counter(), os.times()
+def timed(action, processor_time):
+    started, before = time.perf_counter(), processor_time()
+    action()
+    clock = time.perf_counter() - started
+    return {"clock": round(clock, 3), "processor": round(processor_time() - before, 3)}
+
+
+def metric(session, name):
+    metrics = session.send("Performance.getMetrics")["metrics"]
+    return next(each["value"] for each in metrics if each["name"] == name)
+
+
+def build():
     command = [sys.executable, "-m", "clarity_bench", "site", "--benchmark", "made"]
     subprocess.run(command, check=True, capture_output=True)
-    found = {"build, s": time.perf_counter() - started}
-    found["build, s of CPU"] = sum(os.times()[2:4]) - sum(before[2:4])
-    page = browser.new_page()
+
+
+def until_drawn(page, action, argument):
+    action(argument)
+    page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
+
+
+def measure(browser):
+    found = {"build": timed(build, lambda: sum(os.times()[2:4]))}
     for name in ("index.html", "run-guess0-committed.html", "items-dev.html"):
-        started = time.perf_counter()
-        page.goto(Path("site", name).resolve().as_uri())
-        page.evaluate("new Promise(requestAnimationFrame)")
-        found[f"open {name}, s"] = time.perf_counter() - started
-    found["slowest filter, s"] = max(page.evaluate(TIME_FILTER, each) for each in FILTERS) / 1000
-    page.close()
-    return {name: round(value, 3) for name, value in found.items()}
+        page = browser.new_page()
+        session = page.context.new_cdp_session(page)
+        session.send("Performance.enable")
+        opening = partial(until_drawn, page, page.goto, Path("site", name).resolve().as_uri())
+        found[f"open {name}"] = timed(opening, partial(metric, session, "ProcessTime"))
+    filtering = partial(until_drawn, page, partial(page.evaluate, APPLY_FILTER))
+    thread_time = partial(metric, session, "ThreadTime")
+    filters = [timed(partial(filtering, each), thread_time) for each in FILTERS]
+    found["slowest filter"] = {key: max(each[key] for each in filters) for key in filters[0]}
+    return found
 
 
 if __name__ == "__main__":
