@@ -255,8 +255,21 @@ def test_two_runs_show_the_test_of_bench_compare_and_the_items_that_differ(visit
         low, high = sorted(sign * end for end in test["ci95"])
         stated = f"{low:+.3f} to {high:+.3f}; p = {test['p_value']:.4f}".replace("-", "\u2212")
         expect(page.locator("#pair")).to_contain_text(stated)
+        expect(page.locator(".masthead [aria-current], h1")).to_have_text(["Compare", "Compare"])
         page.get_by_role("link", name="only A is right").click()
         assert set(visitor.listed()) == set(test[only_a])
+
+
+def test_a_comparisons_tests_follow_its_tabs(browser, sample):
+    runs = [cb.run("tfidf", settings={"c": c}, workspace=sample) for c in (0.1, 1, 10)]
+    cb.compare(*runs, workspace=sample).save("pair.html")
+    visitor = Visitor(browser, ".")
+    page = visitor.open("pair.html#task=evasion")
+    expect(page.get_by_role("heading", name="Paired tests")).to_have_text(
+        ["Paired tests for evasion"]
+    )
+    expect(page.get_by_role("columnheader", name="Dodging")).to_be_visible()
+    visitor.leave()
 
 
 def test_sorting_is_as_a_reader_expects(visitor, built):

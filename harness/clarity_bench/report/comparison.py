@@ -14,7 +14,7 @@ from clarity_bench.plugin.settings import as_typed
 from clarity_bench.report.boards import Board, ranked, run_row
 from clarity_bench.report.explorer import pair_part
 from clarity_bench.report.leaderboard import Leaderboard
-from clarity_bench.report.render.page import Section
+from clarity_bench.report.render.page import Part, Section
 from clarity_bench.report.render.plots import Plot
 from clarity_bench.report.render.tables import Cell, Shown, Table, span
 from clarity_bench.report.view import Report
@@ -144,11 +144,18 @@ class Comparison(Report):
         return self.leaderboard.data() | extra
 
     def tables(self) -> list[Table]:
-        return [*self.leaderboard.tables(), *self._details()]
+        tables = self.leaderboard.tables()
+        for task in self.tasks:
+            tables += [self._tests(task), _with_short_headings(self._classes(task))]
+        return [*tables, *self._settings()]
 
     def sections(self) -> list[Section]:
         items = pair_part(self.runs, self.tasks, self.texts)
-        sections = [*self.leaderboard.sections(), *self._details()]
+        sections = self.leaderboard.sections()
+        for task in self.tasks:
+            tables = [self._tests(task), self._classes(task)]
+            sections.append(Part("task-tables", {"task": task, "tables": tables}))
+        sections += self._settings()
         if self._has_seeds:
             sections.append(Table("Seeds", [], [], ["The items below show each first seed."]))
         return [*sections, items]
@@ -162,10 +169,7 @@ class Comparison(Report):
         rows = [[*(pair[name] for name in plain), *pair["ci95"], marks] for pair in self.pairs]
         return [Table(self.title, [*plain, "ci95_low", "ci95_high", "caveats"], rows)]
 
-    def _details(self) -> Iterator[Table]:
-        for task in self.tasks:
-            yield self._tests(task)
-            yield self._classes(task)
+    def _settings(self) -> Iterator[Table]:
         settings = self.differing_settings
         if settings and len(self.runs) == 2:
             rows = [[name, *values] for name, values in settings.items()]
@@ -213,11 +217,17 @@ class Comparison(Report):
             rows: list[list[Cell]] = [[c, a[c], b[c], a[c] - b[c]] for c in labels]
             return Table(title, ["class", *self.names, "difference"], rows)
         rows = [[name, *each.values()] for name, each in zip(self.names, f1, strict=True)]
-        if len(labels) <= CLASSES_BY_NAME:
-            return Table(title, ["system", *labels], rows, digits=2)
-        short = [f"c{number}" for number in range(1, len(labels) + 1)]
-        key = ", ".join(f"{column} {label}" for column, label in zip(short, labels, strict=True))
-        return Table(title, ["system", *short], rows, [f"Classes: {key}."], digits=2)
+        return Table(title, ["system", *labels], rows, digits=2)
+
+
+def _with_short_headings(table: Table) -> Table:
+    """Where classes head the columns and are many, they get numbers and a key."""
+    first, *labels = table.columns
+    if len(labels) <= CLASSES_BY_NAME:
+        return table
+    short = [f"c{number}" for number in range(1, len(labels) + 1)]
+    key = ", ".join(f"{column} {label}" for column, label in zip(short, labels, strict=True))
+    return replace(table, columns=[first, *short], notes=[f"Classes: {key}."])
 
 
 def _results(seeds: Seeds, task: str) -> list[Result]:

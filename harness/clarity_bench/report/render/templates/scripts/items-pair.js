@@ -57,6 +57,17 @@ function settingsTable({ a, b }) {
   return rows.length > 0 && framedTable("Settings that differ", ["Setting that differs", "A", "B"], rows);
 }
 
+// The site's Items and Compare are one page, so its menu and heading follow the view.
+const [itemsLink, compareLink] = all('.masthead a[href^="items-"]');
+if (compareLink) {
+  watchView((view) => {
+    const [current, other] = view.b ? [compareLink, itemsLink] : [itemsLink, compareLink];
+    current.setAttribute("aria-current", "page");
+    other.removeAttribute("aria-current");
+    document.querySelector("h1").textContent = current.textContent;
+  });
+}
+
 watchView((view) => {
   const pair = document.getElementById("pair");
   const wasOpen = pair.querySelector("details")?.open;

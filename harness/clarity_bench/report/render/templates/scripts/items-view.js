@@ -26,7 +26,7 @@ function predictionsOf(run, task) {
 function outcomesOf(a, b) {
   const outcomes = new Map();
   const add = (key, text, test) => outcomes.set(key, { text, test });
-  if (b) add("differ", "where they differ", (row) => a.labels[row] !== b.labels[row]);
+  if (b) add("differ", "differences", (row) => a.labels[row] !== b.labels[row]);
   add("all", "all items", () => true);
   if (a.hasGold && b?.hasGold) {
     add("only-a", "only A is right", (row) => a.isRight(row) && !b.isRight(row));
