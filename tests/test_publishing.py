@@ -5,7 +5,7 @@ from zipfile import ZipFile
 import pytest
 
 import clarity_bench as cb
-from clarity_bench.report.pages import render_pages, with_results
+from clarity_bench.report.markdown_pages import render_pages, with_results
 from clarity_bench.report.published import published_results
 from clarity_bench.store.committed import committed_results, restore
 from helpers import ROOT, probabilities

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from clarity_bench.base.errors import BenchError
 from clarity_bench.base.files import PathLike, replacing
-from clarity_bench.report.pages import NOTICE, RESULTS, render_pages, with_results
+from clarity_bench.report.markdown_pages import NOTICE, RESULTS, render_pages, with_results
 from clarity_bench.store.catalogue import Catalogue
 from clarity_bench.store.committed import FOLDER, commit, committed_results, rescore
 from clarity_bench.store.privacy import public_record

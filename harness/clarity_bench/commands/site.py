@@ -7,7 +7,7 @@ from pathlib import Path
 from clarity_bench.base.errors import BenchError
 from clarity_bench.base.files import PathLike, writing
 from clarity_bench.base.notices import say
-from clarity_bench.report.entries import Entry
+from clarity_bench.report.entries import RunEntry
 from clarity_bench.report.site import FRONT, Site
 from clarity_bench.store.catalogue import Catalogue
 from clarity_bench.store.committed import Result, committed_results, reopen
@@ -43,7 +43,7 @@ def site(folder: PathLike, *, public: bool = False, workspace: Workspace | None 
     return Path(folder, FRONT)
 
 
-def _entries(workspace: Workspace, public: bool) -> Iterator[Entry]:
+def _entries(workspace: Workspace, public: bool) -> Iterator[RunEntry]:
     catalogue = Catalogue(workspace)
     found = [
         reopen(result, workspace)
@@ -58,9 +58,9 @@ def _entries(workspace: Workspace, public: bool) -> Iterator[Entry]:
             found.append((Result.of(own), own))
     for result, run in found:
         if run is None or not run.record.has_todays_labels(workspace):
-            yield Entry(result, None, None, public)
+            yield RunEntry(result, None, None, public)
         else:
-            yield Entry(
+            yield RunEntry(
                 result, run, run.rows_of(workspace.at_hand(run.record.source_split)), public
             )
 

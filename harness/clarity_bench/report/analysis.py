@@ -9,7 +9,7 @@ import numpy as np
 
 from clarity_bench.data.split import Split
 from clarity_bench.report.diagnosis import COUNTING_RULE, confidence, diagnose, training_curves
-from clarity_bench.report.entries import Entry
+from clarity_bench.report.entries import RunEntry
 from clarity_bench.report.explorer import explorer_part
 from clarity_bench.report.lengths import LONG, Lengths
 from clarity_bench.report.render import plots
@@ -70,7 +70,7 @@ class Analysis(Report):
 
     def sections(self) -> list[Section]:
         run, columns = self.run, usual_column_slices(self.run) | dict(self.by)
-        entry = Entry(Result.of(run), run, self.split)
+        entry = RunEntry(Result.of(run), run, self.split)
         diagnoses = {task: diagnose(run, task, self.split, columns) for task in self.tasks}
         return [
             run_part(entry, diagnoses, items_page="", tasks=self.tasks),
@@ -143,7 +143,8 @@ class Analysis(Report):
 
     def _confusion(self, task: str) -> Table:
         labels, matrix = self.run.record.labels[task], self.figures[task]["confusion"]
-        width = len(labels) + any(row[-1] for row in matrix)
+        has_invalid = any(row[-1] for row in matrix)
+        width = len(labels) + 1 if has_invalid else len(labels)
         rows = [[f"{n + 1} {label}", *matrix[n][:width]] for n, label in enumerate(labels)]
         columns = ["gold", *map(str, range(1, len(labels) + 1)), "invalid"][: width + 1]
         notes = ["Columns are the predicted labels.", COUNTING_RULE]

@@ -17,7 +17,7 @@ def page_key(run_id: str, committed: bool) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class RunEntry:
     result: Result
     run: Run | None
     """None if its predictions can't be shown."""
@@ -55,7 +55,7 @@ class Entry:
     def shows_gold(self, task: str) -> bool:
         return not self.public and self.run is not None and task in self.run.scores
 
-    def rival(self, others: Sequence["Entry"], task: str) -> "Entry | None":
+    def rival(self, others: Sequence["RunEntry"], task: str) -> "RunEntry | None":
         """The first of some runs that it can be set against."""
         return next((e for e in others if e is not self and task in e.record.labels), None)
 

@@ -12,7 +12,7 @@ import numpy as np
 from clarity_bench.data.split import Split
 from clarity_bench.plugin.settings import as_typed
 from clarity_bench.report.diagnosis import COUNTING_RULE, confidence
-from clarity_bench.report.entries import Entry
+from clarity_bench.report.entries import RunEntry
 from clarity_bench.report.render.page import Part
 from clarity_bench.report.slices import annotations, built_in_slices, usual_column_slices
 from clarity_bench.scoring import diagnostics
@@ -25,7 +25,7 @@ ANNOTATED = "gold includes"
 
 
 def explorer_part(
-    entries: Sequence[Entry],
+    entries: Sequence[RunEntry],
     tasks: Sequence[str],
     columns: Mapping[str, Slices],
     *,
@@ -61,13 +61,13 @@ def explorer_part(
 
 def pair_part(runs: Sequence[Run], tasks: Sequence[str], data: Split | None) -> Part:
     """The items of runs that were compared. It opens on those where the first two differ."""
-    entries = {e.key: e for e in (Entry(Result.of(run), run, data) for run in runs)}
+    entries = {e.key: e for e in (RunEntry(Result.of(run), run, data) for run in runs)}
     opening = dict(zip(("run", "against"), entries, strict=False))
     columns = usual_column_slices(runs[0])
     return explorer_part(list(entries.values()), tasks, columns, opening=opening)
 
 
-def _texts(entry: Entry) -> dict[str, Any] | None:
+def _texts(entry: RunEntry) -> dict[str, Any] | None:
     """Each distinct text once, and for each item the places of its question, answer and turn."""
     if entry.public or entry.data is None:
         return None
@@ -79,7 +79,7 @@ def _texts(entry: Entry) -> dict[str, Any] | None:
     return {"distinct": list(places), "items": items}
 
 
-def _task(task: str, runs: Mapping[Entry, Run], columns: Mapping[str, Slices]) -> dict[str, Any]:
+def _task(task: str, runs: Mapping[RunEntry, Run], columns: Mapping[str, Slices]) -> dict[str, Any]:
     labels = next(run.record.labels[task] for run in runs.values() if task in run.record.labels)
     found = {"name": task, "labels": labels, "slices": []}
     entry = next((entry for entry in runs if entry.shows_gold(task)), None)
@@ -96,7 +96,7 @@ def _task(task: str, runs: Mapping[Entry, Run], columns: Mapping[str, Slices]) -
     }
 
 
-def _run(entry: Entry, run: Run, tasks: Sequence[str], in_site: bool) -> dict[str, Any]:
+def _run(entry: RunEntry, run: Run, tasks: Sequence[str], in_site: bool) -> dict[str, Any]:
     return {
         "key": entry.key,
         "name": entry.name,
@@ -108,7 +108,7 @@ def _run(entry: Entry, run: Run, tasks: Sequence[str], in_site: bool) -> dict[st
     }
 
 
-def _predictions(entry: Entry, run: Run, task: str) -> dict[str, Any]:
+def _predictions(entry: RunEntry, run: Run, task: str) -> dict[str, Any]:
     labels, probabilities = run.items.predictions[task]
     found: dict[str, Any] = {"labels": labels.tolist(), "slices": []}
     if probabilities is not None:
@@ -132,7 +132,7 @@ def _listed(slices: Mapping[str, Slices]) -> list[dict[str, Any]]:
     ]
 
 
-def _tests(task: str, runs: Mapping[Entry, Run]) -> Iterator[tuple[str, list[float]]]:
+def _tests(task: str, runs: Mapping[RunEntry, Run]) -> Iterator[tuple[str, list[float]]]:
     """By the keys of each two runs that compare: the interval of their difference, and p."""
     alike = defaultdict(list)
     for entry, run in runs.items():

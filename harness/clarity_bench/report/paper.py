@@ -6,7 +6,7 @@ from functools import cached_property
 from string import ascii_lowercase
 from typing import Any
 
-from clarity_bench.report.render.paper import Entry, Heading, results_table
+from clarity_bench.report.render.latex_float import Heading, PrintedScore, results_table
 from clarity_bench.report.render.tables import Bold, Cell, Table
 from clarity_bench.report.view import Report
 
@@ -72,7 +72,7 @@ class PaperTable(Report):
 
     def tables(self) -> list[Table]:
         headings = [f"{h.group} {h.name}".strip() for h in self._headings()]
-        rows: list[list[Cell]] = [[name, *map(_cell, entries)] for name, entries in self._rows()]
+        rows: list[list[Cell]] = [[name, *map(_cell, printed)] for name, printed in self._rows()]
         notes = [*self._legend(), *self._provenance()]
         return [Table(self._lead().removesuffix("."), ["System", *headings], rows, notes)]
 
@@ -98,11 +98,11 @@ class PaperTable(Report):
             for split, task in self.columns
         ]
 
-    def _rows(self) -> list[tuple[str, list[Entry | None]]]:
-        columns = list(map(self._entries, self.columns.values()))
+    def _rows(self) -> list[tuple[str, list[PrintedScore | None]]]:
+        columns = list(map(self._printed, self.columns.values()))
         return [(name, [column.get(name) for column in columns]) for name in self.names]
 
-    def _entries(self, column: dict[str, TableScore]) -> dict[str, Entry]:
+    def _printed(self, column: dict[str, TableScore]) -> dict[str, PrintedScore]:
         """Scores that are printed alike are the best alike."""
         means = {
             name: f"{score.macro_f1:.{min(self.digits, score.published_digits or self.digits)}f}"
@@ -110,14 +110,18 @@ class PaperTable(Report):
         }
         best = max(map(float, means.values())) if len(column) > 1 else None
         return {
-            name: Entry(
+            name: PrintedScore(
                 means[name],
                 "" if score.sd is None else f"{score.sd:.{self.digits}f}",
-                "*" * score.is_significant + "".join(map(self._marks.__getitem__, _notes(score))),
+                self._marks_of(score),
                 float(means[name]) == best,
             )
             for name, score in column.items()
         }
+
+    def _marks_of(self, score: TableScore) -> str:
+        letters = "".join(self._marks[note] for note in _notes(score))
+        return f"*{letters}" if score.is_significant else letters
 
     @cached_property
     def _marks(self) -> dict[str, str]:
@@ -169,11 +173,11 @@ def _heading(name: str) -> str:
     return name.upper() if name == "cv" else name[0].upper() + name[1:]
 
 
-def _cell(entry: Entry | None) -> Cell:
-    if entry is None:
+def _cell(score: PrintedScore | None) -> Cell:
+    if score is None:
         return "-"
-    deviation = entry.deviation and f" ± {entry.deviation}"
-    letters = entry.marks.lstrip("*")
-    stars = entry.marks.removesuffix(letters)
-    text = entry.mean + deviation + stars + (letters and f" ({', '.join(letters)})")
-    return Bold(text) if entry.is_best else text
+    deviation = score.deviation and f" ± {score.deviation}"
+    letters = score.marks.lstrip("*")
+    stars = score.marks.removesuffix(letters)
+    text = score.mean + deviation + stars + (letters and f" ({', '.join(letters)})")
+    return Bold(text) if score.is_best else text

@@ -37,7 +37,7 @@ class PublishedBoard(Declared):
     """Each annotator's score against the others."""
 
 
-class Pairing(Declared):
+class SummaryRow(Declared):
     """A row of the README's table: a published system beside a run of ours."""
 
     benchmark: str
@@ -50,7 +50,7 @@ class Pairing(Declared):
 
 class PublishedResults(Declared):
     boards: tuple[PublishedBoard, ...]
-    summary: tuple[Pairing, ...]
+    summary: tuple[SummaryRow, ...]
 
 
 @cache

@@ -9,7 +9,7 @@ from clarity_bench.plugin.registry import systems
 from clarity_bench.plugin.settings import as_typed
 from clarity_bench.report.boards import split_in_words
 from clarity_bench.report.diagnosis import COUNTING_RULE, training_curves
-from clarity_bench.report.entries import Entry
+from clarity_bench.report.entries import RunEntry
 from clarity_bench.report.explorer import ANNOTATED
 from clarity_bench.report.render.page import Part
 from clarity_bench.scoring.diagnostics import Figures
@@ -18,13 +18,13 @@ from clarity_bench.store.workspace import Workspace
 
 
 def run_part(
-    entry: Entry,
+    entry: RunEntry,
     diagnoses: Mapping[str, Figures],
     items_page: str | None,
     *,
     tasks: Sequence[str] = (),
-    siblings: Sequence[Entry] = (),
-    rivals: Sequence[Entry] = (),
+    siblings: Sequence[RunEntry] = (),
+    rivals: Sequence[RunEntry] = (),
 ) -> Part:
     """What a run scored and how it was made.
 

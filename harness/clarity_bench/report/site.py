@@ -7,7 +7,7 @@ from functools import cached_property
 from clarity_bench.data.declaration import Benchmark
 from clarity_bench.report.boards import BoardRow, split_in_words
 from clarity_bench.report.diagnosis import diagnose
-from clarity_bench.report.entries import Entry, page_key
+from clarity_bench.report.entries import RunEntry, page_key
 from clarity_bench.report.explorer import explorer_part
 from clarity_bench.report.gathering import distinct_recipes, gather
 from clarity_bench.report.leaderboard import Leaderboard
@@ -22,7 +22,7 @@ FRONT, RUNS = "index.html", "runs.html"
 
 
 class Site:
-    def __init__(self, benchmark: Benchmark, entries: Sequence[Entry]) -> None:
+    def __init__(self, benchmark: Benchmark, entries: Sequence[RunEntry]) -> None:
         self.benchmark = benchmark
         declared = [split for split in benchmark.splits if split != "train"]
         splits = [*declared, "cv", "validation", *(entry.record.split for entry in entries)]
@@ -30,7 +30,7 @@ class Site:
         self.entries = {entry.key: entry for entry in self._distinct(entries)}
         """By split, and there the best first."""
 
-    def _distinct(self, entries: Sequence[Entry]) -> Iterator[Entry]:
+    def _distinct(self, entries: Sequence[RunEntry]) -> Iterator[RunEntry]:
         task = next(iter(self.benchmark.tasks))
         for split in self.splits:
             on_split = [entry for entry in entries if entry.record.split == split]
@@ -42,14 +42,14 @@ class Site:
             )
 
     @cached_property
-    def lists(self) -> dict[str, list[Entry]]:
+    def lists(self) -> dict[str, list[RunEntry]]:
         """The runs that share their items, ablations last, by the page that lists the items."""
         alike = defaultdict(list)
         for entry in sorted(self.entries.values(), key=lambda each: bool(each.record.overrides)):
             if entry.run:
                 record = entry.record
                 alike[record.split, record.inputs, tuple(entry.run.items.ids)].append(entry)
-        pages: dict[str, list[Entry]] = {}
+        pages: dict[str, list[RunEntry]] = {}
         for (split, *_), entries in alike.items():
             earlier = sum(each[0].record.split == split for each in pages.values())
             pages[f"items-{file_name(split)}{f'-{earlier + 1}' if earlier else ''}.html"] = entries
@@ -81,7 +81,7 @@ class Site:
         boards = gather(benchmark, splits, list(benchmark.tasks), results)
         wanted = {"dev", "cv", *(board.split for board in boards if board.rows)}
 
-        def entry_of(row: BoardRow) -> Entry | None:
+        def entry_of(row: BoardRow) -> RunEntry | None:
             return self.entries[page_key(row.run, row.committed)] if row.run else None
 
         return [
@@ -117,7 +117,7 @@ class Site:
             for name, (first, *_) in self.lists.items()
         }
 
-    def _run(self, entry: Entry) -> Part:
+    def _run(self, entry: RunEntry) -> Part:
         items = next((name for name, entries in self.lists.items() if entry in entries), None)
         diagnoses = {}
         if items and (run := entry.run):

@@ -85,5 +85,9 @@ def _columns(run: Run) -> Mapping[str, Sequence[str]]:
 
 def _by_value(cells: Sequence[str]) -> Slices:
     values = np.array(cells, dtype=object)
-    order = sorted(set(cells), key=lambda cell: (not cell, cell.zfill(20 * cell.isdecimal())))
-    return {value or "(not given)": values == value for value in order}
+    return {value or "(not given)": values == value for value in sorted(set(cells), key=_order)}
+
+
+def _order(cell: str) -> tuple[bool, str]:
+    """Whole numbers by their size, and an empty cell last."""
+    return not cell, cell.zfill(20) if cell.isdecimal() else cell

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from statistics import fmean
 
-from clarity_bench.report.published import Pairing, published_boards, published_results
+from clarity_bench.report.published import SummaryRow, published_boards, published_results
 from clarity_bench.report.render.tables import Table
 from clarity_bench.store.committed import Result
 
@@ -19,22 +19,22 @@ def summary_table(results: Sequence[Result]) -> Table:
     return Table("Macro-F1", ["split", "published system", scores, "our run", scores], rows)
 
 
-def _theirs(pairing: Pairing, tasks: Sequence[str]) -> tuple[str, str]:
+def _theirs(summary_row: SummaryRow, tasks: Sequence[str]) -> tuple[str, str]:
     """The system's name with its method, and its figures."""
     rows = [
         (board, row)
-        for board in published_boards(pairing.benchmark)
+        for board in published_boards(summary_row.benchmark)
         for row in board.rows
-        if row.name == pairing.published
+        if row.name == summary_row.published
     ]
-    figures = {board.task: row.macro_f1 for board, row in rows if board.split == pairing.split}
-    figures |= pairing.macro_f1
+    figures = {board.task: row.macro_f1 for board, row in rows if board.split == summary_row.split}
+    figures |= summary_row.macro_f1
     method = next((f": {row.method}" for _, row in rows if row.method), "")
-    return pairing.published + method, " / ".join(str(figures.get(task, "-")) for task in tasks)
+    return summary_row.published + method, " / ".join(str(figures.get(task, "-")) for task in tasks)
 
 
-def _ours(pairing: Pairing, tasks: Sequence[str], results: Sequence[Result]) -> str:
-    wanted = pairing.benchmark, pairing.split, pairing.run
+def _ours(summary_row: SummaryRow, tasks: Sequence[str], results: Sequence[Result]) -> str:
+    wanted = summary_row.benchmark, summary_row.split, summary_row.run
     seeds = [r for r in results if (r.record.benchmark, r.record.split, r.record.name) == wanted]
     if not seeds:
         return "not run"

@@ -154,7 +154,7 @@ def cost(title: str, hardware: str, points: Sequence[Point]) -> Plot:
 
 def confusion(title: str, labels: Sequence[str], matrix: list[list[int]]) -> Plot:
     counts = np.array(matrix)
-    columns = [*labels, "invalid"][: len(labels) + counts[:, -1].any()]
+    columns = [*labels, "invalid"] if counts[:, -1].any() else labels
     shares = ratio(counts, counts.sum(axis=1, keepdims=True))[:, : len(columns)]
 
     def draw(axes: "Axes") -> None:

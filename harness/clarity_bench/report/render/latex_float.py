@@ -13,7 +13,7 @@ COLUMN, PAGE = 219, 455
 LETTER, MEAN, DEVIATION, NARROWEST_NAME = 4.4, 36, 25, 70
 
 
-class Entry(NamedTuple):
+class PrintedScore(NamedTuple):
     """A score as it is printed."""
 
     mean: str
@@ -29,7 +29,7 @@ class Heading(NamedTuple):
 
 def results_table(
     headings: Sequence[Heading],
-    rows: Sequence[tuple[str, Sequence[Entry | None]]],
+    rows: Sequence[tuple[str, Sequence[PrintedScore | None]]],
     caption: Sequence[str],
     comments: Sequence[str],
     label: str,
@@ -42,8 +42,8 @@ def results_table(
     """
     room = (PAGE if wide else COLUMN) - MEAN * len(headings)
     longest = LETTER * max(len(name) for name, _ in rows)
-    has_deviations = any(entry and entry.deviation for _, entries in rows for entry in entries)
-    for_deviations = DEVIATION * len(headings) * has_deviations
+    has_deviations = any(score and score.deviation for _, printed in rows for score in printed)
+    for_deviations = DEVIATION * len(headings) if has_deviations else 0
     is_stacked = room - for_deviations < min(longest, NARROWEST_NAME)
     for_names = max(room if is_stacked else room - for_deviations, NARROWEST_NAME)
 
@@ -83,10 +83,12 @@ def _head(headings: Sequence[Heading]) -> Iterator[str]:
     yield _row("System", *(latex_text(heading.name) for heading in headings))
 
 
-def _lines(name: str, entries: Sequence[Entry | None], letters: int, is_stacked: bool) -> list[str]:
+def _lines(
+    name: str, printed: Sequence[PrintedScore | None], letters: int, is_stacked: bool
+) -> list[str]:
     """The one or more rows of the tabular that a system takes."""
-    means = [_mean(entry) for entry in entries]
-    deviations = [_deviation(entry) for entry in entries]
+    means = [_mean(score) for score in printed]
+    deviations = [_deviation(score) for score in printed]
     if is_stacked:
         scores = [means, deviations] if any(deviations) else [means]
     else:
@@ -100,21 +102,21 @@ def _lines(name: str, entries: Sequence[Entry | None], letters: int, is_stacked:
     return lines
 
 
-def _mean(entry: Entry | None) -> str:
-    if entry is None:
+def _mean(score: PrintedScore | None) -> str:
+    if score is None:
         return "--"
-    mean = rf"\textbf{{{entry.mean}}}" if entry.is_best else entry.mean
-    if not entry.marks:
+    mean = rf"\textbf{{{score.mean}}}" if score.is_best else score.mean
+    if not score.marks:
         return mean
-    marks = rf"\textsuperscript{{{latex_text(entry.marks)}}}"
+    marks = rf"\textsuperscript{{{latex_text(score.marks)}}}"
     # A mark takes no room, so that the digits stay in line. It stands over a deviation's ±.
     return rf"{mean}\rlap{{{marks}}}"
 
 
-def _deviation(entry: Entry | None) -> str:
-    if entry is None or not entry.deviation:
+def _deviation(score: PrintedScore | None) -> str:
+    if score is None or not score.deviation:
         return ""
-    return rf"$_{{\pm{entry.deviation.removeprefix('0')}}}$"
+    return rf"$_{{\pm{score.deviation.removeprefix('0')}}}$"
 
 
 def _row(*cells: str) -> str:
