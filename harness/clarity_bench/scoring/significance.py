@@ -20,7 +20,7 @@ from clarity_bench.scoring.resampling import RESAMPLES, bootstrap, interval, ran
 
 TIE = 1e-12
 CAUTION = 6
-"""Set by benchmarks/false_positives.py: with less, two or three seeds find too many differences."""
+"""Found by simulation: it keeps two seeds at the level. See benchmarks/false_positives.py."""
 
 
 class PairedTest(NamedTuple):
