@@ -44,14 +44,9 @@ def load_model(kind: Any, reference: str, **options: Any) -> Any:
 
 
 def load_config(reference: str, layers: int | None = None) -> Any:
-    """The configuration of the model, or of its lowest layers."""
+    """The configuration of the model, cut to its lowest `layers` if it has more."""
     config = load(AutoConfig, reference)
-    if layers is not None:
-        if layers > config.num_hidden_layers:
-            raise BenchError(
-                f"{reference} has {config.num_hidden_layers} layers, so no layer {layers}. "
-                "Name a lower one."
-            )
+    if layers is not None and layers < config.num_hidden_layers:
         config.num_hidden_layers = layers
         if getattr(config, "layer_types", None):
             config.layer_types = config.layer_types[:layers]
