@@ -127,6 +127,9 @@ def test_runs_on_other_data_get_their_own_board(own):
 def test_a_systems_settings_are_listed_for_each_profile(bench):
     shown = bench("systems", "chunk-maxpool").stdout
     assert ["window", "512"] in [line.split()[:2] for line in shown.splitlines()]
+    words = " ".join(shown.split())
+    assert "window Tokens in a window." in words
+    assert "batch_size Examples in one optimizer step." in words  # an inherited one
 
 
 def test_a_store_that_cannot_be_written_is_named(bench):

@@ -9,6 +9,7 @@ from matplotlib.text import Text
 
 import clarity_bench as cb
 from clarity_bench.report.render import plots
+from clarity_bench.report.render.picture import STYLE, WIDTH
 
 SAMPLE = "--benchmark", "sample"
 
@@ -44,11 +45,11 @@ def test_the_cost_plots_names_never_overprint_and_its_colours_have_a_legend(coun
         for n, origin in zip(range(count), ["yours", "committed"] * count, strict=False)
     ]
     plot = plots.cost("Title", "a laptop", points)
-    figure = Figure(figsize=(plots.WIDTH, plot.height), layout="constrained")
+    figure = Figure(figsize=(WIDTH, plot.height), layout="constrained")
     axes = figure.subplots()
     plot.draw(axes)
     for text in axes.texts:
-        text.set(fontsize=plots.STYLE["font.size"], parse_math=False)
+        text.set(fontsize=STYLE["font.size"], parse_math=False)
     figure.draw_without_rendering()
     boxes = [Text.get_window_extent(text) for text in axes.texts]  # without their lines
     assert len(boxes) == count

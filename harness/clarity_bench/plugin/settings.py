@@ -47,13 +47,7 @@ Seed = Annotated[int, Field(ge=0, lt=2**31)]
 class Settings(BaseModel):
     """What every system can be told."""
 
-    model_config = ConfigDict(
-        frozen=True,
-        extra="forbid",
-        allow_inf_nan=False,
-        use_attribute_docstrings=True,
-        defer_build=True,
-    )
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     mathematics_version: ClassVar[int | None] = None
     """The version of whatever trains the system besides its own code."""

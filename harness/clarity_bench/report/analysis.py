@@ -14,7 +14,8 @@ from clarity_bench.report.explorer import explorer_part
 from clarity_bench.report.lengths import LONG, Lengths
 from clarity_bench.report.render import plots
 from clarity_bench.report.render.page import Section
-from clarity_bench.report.render.plots import Plot, Point
+from clarity_bench.report.render.picture import Plot
+from clarity_bench.report.render.plots import Point
 from clarity_bench.report.render.tables import Cell, Table, span
 from clarity_bench.report.run_page import run_part
 from clarity_bench.report.scores import RunReport, caveat_sheets

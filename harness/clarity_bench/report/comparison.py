@@ -15,7 +15,7 @@ from clarity_bench.report.boards import Board, ranked, run_row
 from clarity_bench.report.explorer import pair_part
 from clarity_bench.report.leaderboard import Leaderboard
 from clarity_bench.report.render.page import Part, Section
-from clarity_bench.report.render.plots import Plot
+from clarity_bench.report.render.picture import Plot
 from clarity_bench.report.render.tables import Cell, Shown, Table, span
 from clarity_bench.report.view import Report
 from clarity_bench.scoring.significance import PairedTest, holm, paired_tests

@@ -1,10 +1,15 @@
 """What exists: the installed systems and their settings."""
 
+import ast
+import inspect
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
+from textwrap import dedent
 from typing import Any
 
-from clarity_bench.plugin.settings import as_typed
+from clarity_bench.plugin.settings import Settings, as_typed
 from clarity_bench.plugin.system import System
 from clarity_bench.report.render.tables import Table
 from clarity_bench.report.view import Report
@@ -44,12 +49,27 @@ class SystemsReport(Report):
 
 def _settings(system: System) -> list[Table]:
     profiles = system.profiles.values()
-    fields = type(next(iter(profiles))).model_fields
+    settings_class = type(next(iter(profiles)))
+    fields = settings_class.model_fields
     values = [[name, *(as_typed(getattr(each, name)) for each in profiles)] for name in fields]
-    meanings = [[name, field.description] for name, field in fields.items()]
+    docstrings = _attribute_docstrings(settings_class)
+    meanings = [[name, field.description or docstrings.get(name)] for name, field in fields.items()]
     title = f"{system.name} ({system.package}): {system.summary}"
     note = "Change one with `bench run --set NAME=VALUE`."
     return [
         Table(title, ["setting", *system.profiles], values),
         Table("What the settings mean", ["setting", "meaning"], meanings, [note]),
     ]
+
+
+def _attribute_docstrings(settings_class: type[Settings]) -> dict[str, str]:
+    """Pydantic can collect these too, but at import, which would slow down every command."""
+    found = {}
+    for base in reversed(settings_class.__mro__):
+        with suppress(OSError, TypeError, SyntaxError):  # a class whose source is not at hand
+            (definition,) = ast.parse(dedent(inspect.getsource(base))).body
+            for pair in pairwise(ast.iter_child_nodes(definition)):
+                match pair:
+                    case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                        found[name] = inspect.cleandoc(text)
+    return found

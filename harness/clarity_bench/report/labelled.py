@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from clarity_bench.data.declaration import Task
 from clarity_bench.data.documents import Document
+from clarity_bench.report.boards import split_in_words
 from clarity_bench.report.pairing import cells_by_column, pairing_notes, pairing_table
 from clarity_bench.report.render.tables import Table
 from clarity_bench.report.shares import SharesReport
@@ -89,9 +90,9 @@ class LabelledReport(Report):
         record = run.record
         caveats = "".join(f" That is {caveat}." for caveat in record.caveats)
         return (
-            f"On {len(run.items.ids):,} questions that it hadn't learned from "
-            f"(split {record.split} of {record.benchmark}), {run.scores[task].accuracy:.0%} of its "
-            f"{task} labels were right.{caveats}"
+            f"On {len(run.items.ids):,} questions that it hadn't learned from, "
+            f"{run.scores[task].accuracy:.0%} of its {task} labels were right. They come from the "
+            f"{split_in_words(record.split)} set of the {record.benchmark} benchmark.{caveats}"
         )
 
     @property

@@ -7,7 +7,8 @@ from typing import Any
 from clarity_bench.report.boards import Board, BoardRow, hardware_marks, split_in_words
 from clarity_bench.report.render import plots
 from clarity_bench.report.render.page import Part, Section
-from clarity_bench.report.render.plots import Plot, Point
+from clarity_bench.report.render.picture import Plot
+from clarity_bench.report.render.plots import Point
 from clarity_bench.report.render.tables import Table
 from clarity_bench.report.view import Report
 

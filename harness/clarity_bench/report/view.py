@@ -14,7 +14,7 @@ from clarity_bench.base.errors import BenchError, unknown
 from clarity_bench.formats.destination import open_output
 from clarity_bench.report.render import tables
 from clarity_bench.report.render.page import Section, page
-from clarity_bench.report.render.plots import PICTURE_FORMATS, Plot, picture
+from clarity_bench.report.render.picture import PICTURE_FORMATS, Plot, picture
 from clarity_bench.report.render.tables import Table
 
 WRITERS = {

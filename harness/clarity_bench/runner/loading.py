@@ -8,7 +8,6 @@ import torch
 from transformers import AutoConfig, AutoModel
 from transformers.utils import logging
 
-from clarity_bench.base.errors import BenchError
 from clarity_bench.base.pretrained import locate, unavailable
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from markupsafe import Markup, escape
 
-from clarity_bench.report.render.plots import Plot, picture
+from clarity_bench.report.render.picture import Plot, picture
 from clarity_bench.report.render.scale import Scale
 from clarity_bench.report.render.tables import Table, number, span
 

@@ -1,26 +1,18 @@
-"""Figures for papers, drawn by Matplotlib, which loads only when one is saved."""
+"""What each figure for a paper draws."""
 
-import io
-import textwrap
-import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from clarity_bench.base.arrays import Array
+from clarity_bench.report.render.picture import Plot, wrapped
 from clarity_bench.report.render.tables import one_line
 from clarity_bench.scoring.counts import ratio
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-PICTURE_FORMATS: dict[str, dict[str, Any]] = {
-    "pdf": {"CreationDate": None},
-    "svg": {"Date": None},
-    "png": {},
-}
-"""With the metadata to leave out, so that equal figures are equal files."""
 BLUE, GREY, ORANGE = "#1c5bb8", "#556072", "#c26400"
 MARKS = {
     "committed": (BLUE, "o"),
@@ -29,26 +21,6 @@ MARKS = {
     "annotator": ("#17693c", "^"),
     "": (BLUE, "o"),
 }
-STYLE: dict[Any, Any] = {
-    "font.size": 9,
-    "axes.titlesize": 10,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.axisbelow": True,
-    "grid.color": "#e5e5e5",
-    "legend.frameon": False,
-    "text.parse_math": False,  # a "$" in a name is no formula
-    "svg.hashsalt": "clarity-bench",
-    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
-}
-WIDTH = 5.2
-
-
-class Plot(NamedTuple):
-    title: str
-    height: float
-    """In inches."""
-    draw: Callable[["Axes"], None]
 
 
 class Point(NamedTuple):
@@ -63,31 +35,9 @@ class Point(NamedTuple):
     train_seconds: float | None = None
 
 
-def picture(plots: Sequence[Plot], format: str) -> bytes:
-    """A file that holds the plots, one under another."""
-    from matplotlib import rc_context
-    from matplotlib.figure import Figure
-
-    heights = [plot.height for plot in plots]
-    file = io.BytesIO()
-    with rc_context(STYLE), warnings.catch_warnings(action="ignore"):  # of rare glyphs
-        figure = Figure(figsize=(WIDTH, sum(heights)), layout="constrained")
-        panels = figure.subfigures(len(plots), squeeze=False, height_ratios=heights)
-        for plot, panel in zip(plots, panels.flat, strict=True):
-            panel.suptitle(_label(plot.title, 60), fontsize=10)
-            plot.draw(panel.subplots())
-        figure.savefig(file, format=format, dpi=200, metadata=PICTURE_FORMATS[format])
-    return file.getvalue()
-
-
-def _label(text: str, width: int = 30) -> str:
-    spaced = one_line(text).replace("+", " +")
-    return textwrap.fill(spaced, width, max_lines=3, break_on_hyphens=False)
-
-
 def _rows(points: Sequence[Point]) -> tuple[list[str], Array, float]:
     """Labels that stand one under another: their texts, their middles, and their whole height."""
-    labels = [_label(point.name) for point in points]
+    labels = [wrapped(point.name) for point in points]
     heights = np.array([0.1 + 0.14 * len(label.splitlines()) for label in labels])
     return labels, heights.cumsum() - heights / 2, float(heights.sum())
 
@@ -144,7 +94,7 @@ def cost(title: str, hardware: str, points: Sequence[Point]) -> Plot:
             _mark(axes, *spot, point)
             column = 1.08, 1 - place / height
             axes.annotate(label, spot, column, "data", "axes fraction", leader, va="center")
-        axes.set(xlabel=f"minutes of training\n{_label(hardware, 45)}", ylabel="macro-F1")
+        axes.set(xlabel=f"minutes of training\n{wrapped(hardware, 45)}", ylabel="macro-F1")
         axes.set_ylim(top - extent, top)
         axes.grid()
         _legend(axes)
@@ -162,7 +112,7 @@ def confusion(title: str, labels: Sequence[str], matrix: list[list[int]]) -> Plo
         for (row, column), share in np.ndenumerate(shares):
             colour = "white" if share > 0.55 else "black"
             axes.text(column, row, str(counts[row, column]), ha="center", va="center", c=colour)
-        names = [_label(label, 20) for label in columns]
+        names = [wrapped(label, 20) for label in columns]
         axes.set_xticks(range(len(columns)), names, rotation=40, ha="right")
         axes.set_yticks(range(len(labels)), names[: len(labels)])
         axes.set(xlabel="predicted", ylabel="gold")
@@ -195,7 +145,7 @@ def training(title: str, curves: Sequence[Mapping[int, float]]) -> Plot:
 def histogram(title: str, lengths: Array, unit: str, mark: int) -> Plot:
     def draw(axes: "Axes") -> None:
         axes.hist(lengths, bins=40, color=BLUE)
-        axes.axvline(mark, color=ORANGE, linestyle="--", label=f"{mark} {_label(unit)}")
+        axes.axvline(mark, color=ORANGE, linestyle="--", label=f"{mark} {wrapped(unit)}")
         axes.set(xlabel=one_line(unit), ylabel="items")
         _legend(axes)
 
