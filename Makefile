@@ -9,7 +9,7 @@ run: .venv/installed
 	$(BIN)/bench compare --benchmark sample
 
 test: .venv/installed
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/installed
 	$(BIN)/ruff check .
