@@ -16,7 +16,7 @@ def main():
     parser.add_argument("--frozen", type=int, default=9)
     parser.add_argument("--rows", type=int, default=80)
     options = parser.parse_args()
-    settings = {"encoder": options.encoder, "encoder_layers": None, "folds": 5, "epochs": 3}
+    settings = {"encoder": options.encoder, "folds": 5, "epochs": 3}
     seconds = {}
     for frozen in (options.frozen, 0):  # the first also pays for the imports
         with TemporaryDirectory() as store:

@@ -110,8 +110,8 @@ def test_the_base_profile_is_the_paper_at_a_smaller_size(system):
 
 def test_quick_trains_longer_on_few_rows():
     quick = find_system("chunk-maxpool").profiles["quick"]
-    assert [quick.planned_epochs(rows) for rows in (3117, 500, 97, 5)] == [2, 5, 20, 20]
-    assert quick.override({"epochs": "3"}).planned_epochs(5) == 3
+    assert [quick.planned_epochs(rows) for rows in (3117, 500, 97, 5)] == [3, 5, 20, 20]
+    assert quick.override({"epochs": "2"}).planned_epochs(5) == 2
 
 
 def test_the_paper_profile_averages_seven_folds(tiny, sample):

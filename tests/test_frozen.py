@@ -111,16 +111,10 @@ def test_the_top_layers_can_be_dropped(encoders, tiny, sample, architecture):
     assert len(fitted.models[0].network.encoder.layers) == 1
 
 
-def test_more_frozen_layers_than_there_are_is_refused(tiny):
+@pytest.mark.parametrize("setting", ["encoder_layers", "frozen_layers"])
+def test_more_layers_than_there_are_is_refused(tiny, setting):
     with pytest.raises(cb.BenchError, match="has 2 layers"):
-        chunked(tiny | {"frozen_layers": 3})
-
-
-@pytest.mark.parametrize(("given", "frozen"), [(-1, 1), (-2, 0), (-3, 0)])
-def test_frozen_layers_count_from_the_top_of_any_encoder(tiny, sample, given, frozen):
-    run = chunked(tiny | {"encoder_layers": 8, "frozen_layers": given, "epochs": 1})
-    encoder = cb.load(run, workspace=sample).models[0].network.encoder
-    assert (len(encoder.layers), encoder.frozen_layers) == (2, frozen)
+        chunked(tiny | {setting: 3})
 
 
 @pytest.fixture

@@ -50,7 +50,7 @@ def move_to_fake_device(module, device):
 
 
 @pytest.mark.parametrize(
-    ("architecture", "precision"), list(zip([*ENCODERS, "llama"], cycle(["bf16", "fp16"])))
+    ("architecture", "precision"), zip([*ENCODERS, "llama"], cycle(["bf16", "fp16"]))
 )
 def test_the_forward_pass_and_the_loss_on_a_fake_gpu(
     encoders, sample, monkeypatch, architecture, precision

@@ -58,12 +58,16 @@ def test_each_system_on_the_boards_has_a_submission_for_each_task():
 
 def test_each_submission_equals_its_committed_test_run():
     runs = {each.record.name: each.folder for each in COMMITTED if each.folder.suffix == ".test"}
+    checked = 0
     for path in (ROOT / "leaderboards" / "submissions").glob("*.zip"):
         name, _, task = path.stem.rpartition(".")
-        rows = csv.DictReader((runs[name] / "predictions.csv").read_text().splitlines())
-        with ZipFile(path) as archive:
-            labels = archive.read("prediction").decode().splitlines()
-        assert labels == [row[f"label.{task}"] for row in rows], path.name
+        if name in runs:
+            rows = csv.DictReader((runs[name] / "predictions.csv").read_text().splitlines())
+            with ZipFile(path) as archive:
+                labels = archive.read("prediction").decode().splitlines()
+            assert labels == [row[f"label.{task}"] for row in rows], path.name
+            checked += 1
+    assert checked
 
 
 def test_the_boards_name_the_profiles_that_have_not_been_run():

@@ -50,17 +50,15 @@ BASE = PAPER.override(
 )
 
 QUICK = ChunkedSettings(
-    encoder="deepset/roberta-base-squad2",
-    encoder_layers=8,
-    frozen_layers=-2,
+    encoder="sentence-transformers/all-MiniLM-L6-v2",
     encoder_dropout=0.0,
     freeze_embeddings=True,
     window=80,
     stride=72,
     train_windows=2,
     epochs="auto",
-    learning_rate=2e-4,
-    head_rate=5,
+    learning_rate=1e-4,
+    head_rate=10,
     prior_correction=0.5,
 )
 

@@ -25,8 +25,7 @@ def estimate(
     """For a fit on `rows` examples. `sample` holds the window lengths of some of them."""
     config = load_config(settings.encoder, settings.encoder_layers)
     width, layers = config.hidden_size, config.num_hidden_layers
-    frozen_layers = settings.frozen_among(layers)
-    trained_layers = max(0, layers - frozen_layers)
+    trained_layers = max(0, layers - settings.frozen_layers)
     layer_weights, embeddings = 12 * width**2, config.vocab_size * width
     lengths = np.concatenate(sample)
     skipped_positions = 2 if "roberta" in config.model_type else 0
@@ -35,9 +34,9 @@ def estimate(
     operations = 3 * per_layer * trained_layers * settings.planned_epochs(rows)
     rate = EFFICIENCY[device.kind] * matmul_rate(device, settings.precision)
     trained = layer_weights * trained_layers
-    if not (settings.freeze_embeddings or frozen_layers):
+    if not (settings.freeze_embeddings or settings.frozen_layers):
         trained += embeddings
-    saved = trained if frozen_layers else layer_weights * layers + embeddings
+    saved = trained if settings.frozen_layers else layer_weights * layers + embeddings
     # Each of the two checkpoints holds the weights, the best ones and two moments.
     return Cost(float(operations / rate), 4 * saved, 4 * trained * 4 * 2)
 

@@ -68,10 +68,6 @@ def pooled_states(
     config = load(AutoConfig, model)
     depth = config.num_hidden_layers
     numbers = [max(1, round(n * depth)) if isinstance(n, float) else n for n in layers]
-    if max(numbers) > depth:
-        raise BenchError(
-            f"{model} has {depth} layers, so no layer {max(numbers)}. Name a lower one."
-        )
     answers_questions = "QuestionAnswering" in str(config.architectures)
     needed = [*numbers, depth] if "span" in pooling and answers_questions else numbers
 

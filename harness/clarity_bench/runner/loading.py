@@ -8,6 +8,7 @@ import torch
 from transformers import AutoConfig, AutoModel
 from transformers.utils import logging
 
+from clarity_bench.base.errors import BenchError
 from clarity_bench.base.pretrained import locate, unavailable
 
 
@@ -43,9 +44,14 @@ def load_model(kind: Any, reference: str, **options: Any) -> Any:
 
 
 def load_config(reference: str, layers: int | None = None) -> Any:
-    """The configuration of the model, cut to its lowest `layers` if it has more."""
+    """The configuration of the model, or of its lowest layers."""
     config = load(AutoConfig, reference)
-    if layers is not None and layers < config.num_hidden_layers:
+    if layers is not None:
+        if layers > config.num_hidden_layers:
+            raise BenchError(
+                f"{reference} has {config.num_hidden_layers} layers, so no layer {layers}. "
+                "Name a lower one."
+            )
         config.num_hidden_layers = layers
         if getattr(config, "layer_types", None):
             config.layer_types = config.layer_types[:layers]

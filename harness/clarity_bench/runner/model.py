@@ -142,7 +142,7 @@ class NeuralModel(Model[S]):
     def save(self, folder: Path) -> None:
         """The whole encoder; or, if most of it stays as pretrained, only what was trained."""
         safetensors.numpy.save_file(self.stats, folder / "stats.safetensors")
-        if self.network.encoder.frozen_layers or self._has_own_backbone:
+        if self.settings.frozen_layers or self._has_own_backbone:
             weights.save_trained(self.network, self.settings.encoder, folder)
         else:
             weights.save_whole(self.network, self.tokenize, folder)
@@ -205,10 +205,10 @@ class NeuralModel(Model[S]):
         torch.manual_seed(settings.seed)  # whatever the loader drew, the head starts alike
         head = self.head(backbone.config.hidden_size)
         self.network = Network(backbone, head, device, precision, self.all_tokens)
-        if frozen := settings.frozen_among(backbone.config.num_hidden_layers):
-            backbone.freeze(frozen)
+        if settings.frozen_layers:
+            backbone.freeze(settings.frozen_layers)
             if isinstance(backbone, Packed) and not settings.int8:
-                what = identify(encoder), frozen, device.kind, precision
+                what = identify(encoder), settings.frozen_layers, device.kind, precision
                 folder = self.context.cache / "states" / digest(*what, MATHEMATICS)
                 self.network.frozen = FrozenLayers(backbone, folder, device, precision)
 
@@ -243,7 +243,7 @@ class NeuralModel(Model[S]):
             for each in self._encode_all(train.examples)
         ]
         held_out = self._encode_all(validation.examples)
-        if self.network.encoder.frozen_layers and not self.network.frozen:
+        if self.settings.frozen_layers and not self.network.frozen:
             say("This backbone can't start from kept states, so its frozen layers run every epoch.")
         if self.network.frozen:
             with self.context.untimed():

@@ -3,7 +3,7 @@
 import math
 from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from clarity_bench.base.hardware import Device
 from clarity_bench.base.pretrained import pin
@@ -30,11 +30,11 @@ class NeuralSettings(Settings):
     freeze_embeddings: bool = False
     """Leave the table of token embeddings as it is."""
     encoder_layers: PositiveInt | None = None
-    """Keep at most this many of the encoder's layers, from the bottom; none keeps them all."""
-    frozen_layers: int = 0
-    """Don't train this many layers from the bottom, and cache their states. -2 trains the top 2."""
+    """Keep only this many of the encoder's layers, from the bottom; none keeps them all."""
+    frozen_layers: NonNegativeInt = 0
+    """Above 0, train only the layers above this many. The states below them are cached."""
     epochs: PositiveInt | Literal["auto"] = 3
-    """The most epochs; the best on validation is kept. auto is 2, and up to 20 for few rows."""
+    """The most epochs; the best on validation is kept. auto is 3, and up to 20 for few rows."""
     patience: PositiveInt | None = None
     """Stop after this many epochs without a gain on validation."""
     batch_size: PositiveInt = 16
@@ -62,11 +62,7 @@ class NeuralSettings(Settings):
         """The most epochs of a fit on this many training rows."""
         if self.epochs != "auto":
             return self.epochs
-        return min(max(2, math.ceil(AUTO_STEPS / math.ceil(rows / self.batch_size))), 20)
-
-    def frozen_among(self, layers: int) -> int:
-        """How many layers are frozen in an encoder that has this many."""
-        return max(0, layers + self.frozen_layers) if self.frozen_layers < 0 else self.frozen_layers
+        return min(max(3, math.ceil(AUTO_STEPS / math.ceil(rows / self.batch_size))), 20)
 
     def resolved_for(self, device: Device) -> Self:
         precision = device.precision if self.precision == "auto" else self.precision

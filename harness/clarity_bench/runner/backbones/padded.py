@@ -94,7 +94,7 @@ class Backbone(nn.Module):
         if count > len(self.layers):
             raise BenchError(
                 f"The encoder has {len(self.layers)} layers, so {count} can't be frozen. "
-                "Lower frozen_layers, or raise encoder_layers."
+                "Lower frozen_layers."
             )
         self.frozen_layers = count
         for parameter in {*self.model.parameters()} - {*self.layers[count:].parameters()}:
