@@ -1,6 +1,7 @@
 """The examples in the docs work as they are printed."""
 
 import re
+import runpy
 import shlex
 import tomllib
 from pathlib import Path
@@ -49,6 +50,11 @@ def test_the_tutorial(bench, install, monkeypatch):
         assert without_figures(shown) in without_figures(printed)
     assert "predictions are identical" in printed
     assert "Opening words (ours) & 0." in Path("results.tex").read_text("utf-8")
+
+
+def test_the_command_reference_is_current():
+    render = runpy.run_path(ROOT / "docs" / "commands.py")["render"]
+    assert read("commands.md") == render(), "run `python docs/commands.py`"
 
 
 def test_the_benchmark(bench):
