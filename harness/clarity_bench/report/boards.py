@@ -237,6 +237,8 @@ class Board:
             notes.append(f"Times on different hardware can't be compared: {machines}.")
         elif marks:
             notes.append(f"Trained on {next(iter(marks))}.")
+        if marks:
+            notes.append("Times and sizes leave out frozen models, whose features are cached.")
         return notes
 
 
