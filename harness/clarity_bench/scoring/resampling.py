@@ -41,7 +41,7 @@ def _by_coin(rng: np.random.Generator, units: int) -> Array:
     return rng.integers(2, size=(BLOCK, units))
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=64)  # a site meets the same few dozen slices in every run
 def _weights(draw: Draw, units: int, resamples: int) -> list[Array]:
     """Seeded, so that every run on a split meets the same resamples."""
     rng = np.random.default_rng(0)
