@@ -1,7 +1,6 @@
 """Whether the corrected shares' 95% intervals cover the gold share, and how wide they are.
 
-    bench run --system tfidf --split cv
-    python benchmarks/shares.py tfidf
+    python benchmarks/shares.py taxonomy    # or any system with a run on cv
 
 Each president's rows of train are a group, with their out-of-fold predictions. Each trial draws
 a sample, takes its gold for the user's labels, and estimates the share of every label.
