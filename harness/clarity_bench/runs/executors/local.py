@@ -26,14 +26,18 @@ class Executor:
             seconds = sum(cost.seconds for cost in costs)
             disk = sum(cost.bytes for cost in costs) + max(cost.scratch_bytes for cost in costs)
             room = f", and up to {size(disk)} of disk" if disk else ""
-            parts = [f"{duration(seconds)} for all epochs"] if seconds else []
-            if features := max(cost.feature_seconds for cost in costs):
-                parts.append(f"{duration(features)} for frozen features, unless they are cached")
-            else:
-                parts = [f"{duration(seconds)} for all epochs (without frozen features)"]
-            say(f"{plan.name} on {plan.device.name}: estimated time {' plus '.join(parts)}{room}.")
+            takes = _time_in_words(seconds, max(cost.feature_seconds for cost in costs))
+            say(f"{plan.name} on {plan.device.name}: estimated time {takes}{room}.")
             if seconds > LONG_SECONDS and "quick" in plan.system.profiles.keys() - {plan.profile}:
                 say("For a small version, stop this with Ctrl-C and use --profile quick.")
         for number, job in enumerate(jobs, 1):
             say(f"{plan.name}: fit {number} of {len(jobs)}")
             job.ensure(plan.workspace.store, plan.device)
+
+
+def _time_in_words(seconds: float, feature_seconds: float) -> str:
+    epochs = f"{duration(seconds)} for all epochs"
+    if not feature_seconds:
+        return f"{epochs} (without frozen features)"
+    features = f"{duration(feature_seconds)} for frozen features, unless they are cached"
+    return f"{epochs} plus {features}" if seconds else features
